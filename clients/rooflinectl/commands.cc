@@ -1,0 +1,83 @@
+#include "clients/rooflinectl/commands.h"
+
+#include <iostream>
+#include <thread>
+
+#include <absl/strings/str_format.h>
+
+#include "clients/rooflinectl/daemon_client.h"
+#include "clients/rooflinectl/doctor.h"
+#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/status.h"
+#include "daemon/host/file_descriptor.h"
+#include "daemon/host/linux_host.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined::ctl {
+namespace {
+
+// Waits out the window, and longer where the totals have not moved yet.
+absl::StatusOr<v1::Snapshot> AwaitWindow(const DaemonClient& daemon, const v1::Snapshot& before,
+                                         Duration window) {
+  constexpr int kAttempts = 4;
+  std::this_thread::sleep_for(window - FromSeconds(before.age_seconds()));
+  absl::StatusOr<v1::Snapshot> after = daemon.GetSnapshot();
+  for (int attempt = 1; attempt < kAttempts && after.ok() && AwaitsRenewal(before, *after);
+       ++attempt) {
+    after = daemon.GetSnapshot();
+  }
+  if (!after.ok()) return after;
+  if (after->start_time().seconds() != before.start_time().seconds() ||
+      after->start_time().nanos() != before.start_time().nanos()) {
+    return absl::AbortedError("the daemon restarted in the meantime; try again");
+  }
+  if (after->sequence() == before.sequence()) {
+    return absl::UnavailableError(absl::StrFormat(
+        "the daemon's last sweep is %.0f s old; look at its log", after->age_seconds()));
+  }
+  return after;
+}
+
+absl::StatusOr<v1::DoctorReport> Diagnose(const DaemonClient& daemon, Host& host) {
+  const auto node = daemon.DescribeNode();
+  if (absl::IsNotFound(node.status())) {
+    RaiseDescriptorLimit();
+    auto report = DiagnoseWithoutDaemon(host);
+    return report.ok() ? report
+                       : WithRemedy(report.status(), "check that --root holds sysfs as sys/");
+  }
+  if (!node.ok()) return node.status();
+  const auto snapshot = daemon.GetSnapshot();
+  if (!snapshot.ok()) return snapshot.status();
+  return DiagnoseDaemon(host, *node, *snapshot);
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& options) {
+  const DaemonClient daemon(common.socket);
+  auto before = daemon.GetSnapshot();
+  if (!before.ok()) return before.status();
+  do {
+    auto after = AwaitWindow(daemon, *before, options.window);
+    if (!after.ok()) return after.status();
+    const auto node = daemon.DescribeNode();
+    if (!node.ok()) return node.status();
+
+    const v1::StatusReport report = MakeStatusReport(*node, *before, *after);
+    std::cout << (common.json ? ToJson(report, /*one_line=*/options.repeat)
+                              : FormatStatus(report) + (options.repeat ? "\n" : ""))
+              << std::flush;
+    before = std::move(after);
+  } while (options.repeat && std::cout);
+  return 0;
+}
+
+absl::StatusOr<int> RunDoctor(const CommonOptions& common, const std::string& root) {
+  const auto report = Diagnose(DaemonClient(common.socket), *MakeLinuxHost(root));
+  if (!report.ok()) return report.status();
+  std::cout << (common.json ? ToJson(*report) : FormatDoctor(*report));
+  return report->healthy() ? 0 : 1;
+}
+
+}  // namespace rooflined::ctl

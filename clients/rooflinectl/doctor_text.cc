@@ -1,0 +1,58 @@
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "clients/rooflinectl/doctor.h"
+#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/table.h"
+
+namespace rooflined::ctl {
+namespace {
+
+std::string State(const v1::SourceFinding& finding, bool daemon_running) {
+  if (!finding.has_fault()) return daemon_running ? "counting" : "would work";
+  return absl::StrCat(finding.up() ? "PARTLY" : "DOWN", " (", finding.fault().cause(), ")");
+}
+
+// Sources with the same fault share a paragraph.
+std::string Faults(const v1::DoctorReport& report) {
+  std::vector<std::pair<const v1::Fault*, std::vector<std::string>>> faults;
+  for (const v1::SourceFinding& finding : report.sources()) {
+    if (!finding.has_fault()) continue;
+    auto same = std::ranges::find_if(faults, [&](const auto& entry) {
+      return entry.first->detail() == finding.fault().detail();
+    });
+    if (same == faults.end()) same = faults.insert(same, {&finding.fault(), {}});
+    same->second.push_back(finding.source());
+  }
+  std::string text;
+  for (const auto& [fault, sources] : faults) {
+    absl::StrAppend(&text, "\n", Wrap("", absl::StrJoin(sources, ", ")),
+                    Wrap("  Cause:  ", fault->detail() + "."),
+                    Wrap("  Remedy: ", fault->remedy() + "."));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string FormatDoctor(const v1::DoctorReport& report) {
+  std::string text = NodeHeading(report.node());
+  if (!report.daemon_running()) {
+    text += Wrap("",
+                 "No daemon is running, so this is a probe with your own privileges. It wrote "
+                 "no register.");
+  }
+
+  std::vector<Row> rows{{"Source", "Sockets", "Route", "State"}};
+  for (const v1::SourceFinding& finding : report.sources()) {
+    rows.push_back({finding.source(), absl::StrJoin(finding.sockets(), ","), finding.access(),
+                    State(finding, report.daemon_running())});
+  }
+  absl::StrAppend(&text, "\n", FormatTable(rows, rows.front().size()), Faults(report));
+  for (const std::string& note : report.notes()) absl::StrAppend(&text, "\n", Wrap("Note: ", note));
+  return text;
+}
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,37 @@
+#include "clients/rooflinectl/output.h"
+
+#include <absl/strings/str_cat.h>
+#include <google/protobuf/util/json_util.h>
+
+#include "clients/rooflinectl/table.h"
+
+namespace rooflined::ctl {
+
+std::string ToJson(const google::protobuf::Message& message, bool one_line) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = !one_line;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  // It fails only for an Any of unknown type, and we have none.
+  (void)google::protobuf::util::MessageToJsonString(message, &json, options);
+  return one_line ? json + "\n" : json;
+}
+
+std::string NodeHeading(const v1::Node& node) {
+  unsigned cores = 0;
+  int channels = 0;
+  for (const v1::Socket& socket : node.sockets()) {
+    cores += socket.cores();
+    channels += socket.channels_size();
+  }
+  std::string text =
+      absl::StrCat(node.hostname(), ": ", node.sockets_size(), " x ", node.model(), " (",
+                   node.microarchitecture(), "), ", cores, cores == 1 ? " core" : " cores");
+  if (channels > 0)
+    absl::StrAppend(&text, ", ", channels, channels == 1 ? " channel" : " channels");
+  if (node.guest()) absl::StrAppend(&text, ", virtual machine");
+  return (node.simulated() ? "SIMULATED hardware: these are not measurements.\n" : "") +
+         Wrap("", text);
+}
+
+}  // namespace rooflined::ctl

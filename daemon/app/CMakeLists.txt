@@ -1,0 +1,12 @@
+rooflined_library(config
+  SOURCES config.cc toml_reader.cc values.cc
+  PUBLIC rooflined_metrics
+  PRIVATE tomlplusplus::tomlplusplus)
+
+rooflined_library(app
+  SOURCES command_line.cc daemon.cc instance_lock.cc
+  PUBLIC rooflined_config
+  PRIVATE rooflined_rpc CLI11::CLI11)
+
+add_executable(rooflined main.cc)
+target_link_libraries(rooflined PRIVATE rooflined_app)

@@ -1,0 +1,76 @@
+#include "daemon/app/command_line.h"
+
+#include <unistd.h>
+
+#include <iostream>
+#include <optional>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+namespace rooflined {
+namespace {
+
+constexpr const char* kDefaultConfigFile = "/etc/rooflined/rooflined.toml";
+
+}  // namespace
+
+std::variant<Invocation, int> ParseCommandLine(const Program& program, int argc, char** argv) {
+  CLI::App app(program.description, program.name);
+  app.set_version_flag("--version", absl::StrCat(program.name, " ", ROOFLINED_VERSION));
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  app.get_formatter()->column_width(34);
+
+  std::string file;
+  const CLI::Option* file_flag =
+      app.add_option("--config", file,
+                     absl::StrCat("Flags override it (", kDefaultConfigFile, ", if present)"))
+          ->type_name("FILE");
+  std::vector<const CLI::Option*> flags;
+  for (const Setting& setting : Settings()) {
+    flags.push_back(
+        app.add_option(setting.flag)->description(setting.help)->type_name(setting.value_name));
+  }
+  for (const OwnFlag& own : program.own_flags) {
+    app.add_option(own.flag, *own.value, own.help)->type_name(own.value_name);
+  }
+  const CLI::Option* check =
+      app.add_flag("--check-config")->description("Check the configuration and exit");
+  const CLI::Option* restore =
+      app.add_flag("--restore-registers")
+          ->description("Put back the registers that a crashed daemon left, and exit");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitUsage;
+  }
+
+  Invocation invocation;
+  if (*restore) invocation.action = Invocation::Action::kRestoreRegisters;
+  if (*check) invocation.action = Invocation::Action::kCheckConfig;
+  if (!*file_flag) file = kDefaultConfigFile;
+  // A default file that we may not read is an error too: it could hold an allow-list.
+  if (*file_flag || access(file.c_str(), F_OK) == 0 || errno != ENOENT) {
+    const absl::Status status = ReadConfigFile(file, invocation.config);
+    if (!status.ok()) return Finish(program, status);
+  }
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    if (!*flags[i]) continue;
+    const absl::Status status = Settings()[i].apply(flags[i]->as<std::string>(), invocation.config);
+    if (status.ok()) continue;
+    std::cerr << program.name << ": " << Settings()[i].flag << ": " << status.message() << '\n';
+    return kExitUsage;
+  }
+  return invocation;
+}
+
+int Finish(const Program& program, const absl::Status& status) {
+  if (status.ok()) return 0;
+  for (const absl::string_view line : absl::StrSplit(status.message(), '\n')) {
+    std::cerr << program.name << ": " << line << '\n';
+  }
+  return kExitFailure;
+}
+
+}  // namespace rooflined

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include <absl/status/status.h>
+#include <absl/types/span.h>
+
+#include "daemon/host/log.h"
+#include "daemon/metrics/metrics_server.h"
+#include "daemon/sampling/settings.h"
+
+namespace rooflined {
+
+struct Config {
+  SamplingSettings sampling;
+  WebSettings web;
+  std::string socket = "/run/rooflined/rooflined.sock";
+  std::string state_dir = "/var/lib/rooflined";
+  std::string root = "/";
+  // Empty means <root>/sys/fs/cgroup.
+  std::string cgroup_root;
+  LogLevel log_level = LogLevel::kInfo;
+};
+
+// A setting that is both a flag and a key of the file.
+struct Setting {
+  const char* flag;
+  const char* value_name;
+  // Empty for the top of the file.
+  absl::string_view table;
+  const char* key;
+  const char* help;
+  absl::Status (*apply)(absl::string_view text, Config& config);
+};
+
+absl::Span<const Setting> Settings();
+
+// Sets what the file names, and leaves the rest.
+absl::Status ReadConfigFile(const std::string& path, Config& config);
+
+}  // namespace rooflined

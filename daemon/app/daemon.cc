@@ -1,0 +1,122 @@
+#include "daemon/app/daemon.h"
+
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstring>
+#include <iostream>
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "daemon/app/instance_lock.h"
+#include "daemon/counters/msr/msr_route.h"
+#include "daemon/host/system_error.h"
+#include "daemon/rpc/rpc_server.h"
+
+namespace rooflined {
+namespace {
+
+// Before any thread starts, so that all inherit the mask and none dies with registers programmed.
+sigset_t BlockSignals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGQUIT, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+void AwaitStopSignal(const sigset_t& signals) {
+  int signal = 0;
+  while (sigwait(&signals, &signal) == 0 && signal == SIGHUP) {
+    Log(LogLevel::kInfo, "ignoring SIGHUP; restart rooflined to change its settings");
+  }
+  Log(LogLevel::kInfo, absl::StrFormat("stopping on SIG%s", sigabbrev_np(signal)));
+}
+
+void Introduce(const Machine& machine, const Config& config) {
+  if (machine.simulated) {
+    Log(LogLevel::kWarning, "the hardware is SIMULATED, and with it every figure");
+  }
+  Log(LogLevel::kInfo,
+      absl::StrFormat("rooflined %s on %d x %s (%s), %d CPUs", ROOFLINED_VERSION,
+                      machine.sockets.size(), machine.processor.name,
+                      Name(machine.processor.microarchitecture), machine.cpus.size()));
+  const std::vector<ModelSettings>& models = config.sampling.models;
+  if (!models.empty() && FindModel(models, machine.processor) == nullptr) {
+    Log(LogLevel::kInfo, absl::StrFormat("no [model] table applies here; this node's would be "
+                                         "[model.\"%s\"]",
+                                         machine.processor.name));
+  }
+}
+
+absl::Status RestoreAfterCrash(Host& host, const Machine& machine) {
+  const auto sites = RestoreLeftoverRegisters(host, machine);
+  if (!sites.ok()) {
+    return absl::Status(sites.status().code(),
+                        absl::StrCat("cannot put back the registers that an earlier run left: ",
+                                     sites.status().message(), "; see 'rooflinectl doctor'"));
+  }
+  if (*sites > 0) {
+    Log(LogLevel::kInfo,
+        absl::StrFormat("put back the registers that an earlier run left in %d places", *sites));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Serve(Host& host, const Machine& machine, const Config& config,
+                   const sigset_t& signals) {
+  // Both listeners come first, so that a wrong address stops us before a register is written.
+  Sampler sampler(host, machine, config.sampling);
+  const auto rpc = RpcServer::Start(config.socket, sampler);
+  if (!rpc.ok()) return rpc.status();
+  const auto metrics = MetricsServer::Start(config.web, sampler);
+  // The registers go back before any client is waited for.
+  const absl::Cleanup stop = [&] { sampler.Stop(); };
+  if (!metrics.ok()) return metrics.status();
+
+  sampler.Start();
+  Log(LogLevel::kInfo,
+      absl::StrFormat("serving %s and gRPC on %s", (*metrics)->url(), config.socket));
+  AwaitStopSignal(signals);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status RunDaemon(Host& host, const Invocation& invocation, const LockPlace& lock_place) {
+  const Config& config = invocation.config;
+  if (invocation.action == Invocation::Action::kCheckConfig) {
+    std::cout << "The configuration is valid.\n";
+    return absl::OkStatus();
+  }
+
+  const sigset_t signals = BlockSignals();
+  // Every user must be able to reach the socket, and none to change the record of claims.
+  umask(022);
+  RaiseDescriptorLimit();
+  const LogWriter log_writer(config.log_level);
+
+  const auto machine = DiscoverMachine(host);
+  if (!machine.ok()) return WithRemedy(machine.status(), "check that --root holds sysfs as sys/");
+  const auto lock = LockInstance(lock_place.directory, lock_place.remedy);
+  if (!lock.ok()) return lock.status();
+
+  Introduce(*machine, config);
+  absl::Status restored = RestoreAfterCrash(host, *machine);
+  if (invocation.action == Invocation::Action::kRestoreRegisters) return restored;
+  if (!restored.ok()) Log(LogLevel::kWarning, restored.message());
+
+  ROOFLINED_RETURN_IF_ERROR(Serve(host, *machine, config, signals));
+  if (const std::size_t left = SitesWithClaims(host).size(); left > 0) {
+    Log(LogLevel::kWarning,
+        absl::StrFormat("registers in %d places could not be put back, as on an offline CPU; the "
+                        "next start or 'rooflined --restore-registers' tries again",
+                        left));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rooflined

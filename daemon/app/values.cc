@@ -1,0 +1,64 @@
+#include "daemon/app/values.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <absl/time/time.h>
+
+namespace rooflined {
+namespace {
+
+std::size_t EditDistance(absl::string_view a, absl::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const bool same = absl::ascii_tolower(letter) == absl::ascii_tolower(b[j - 1]);
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + !same}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+absl::StatusOr<Duration> ParseDuration(absl::string_view text, Duration least, Duration most) {
+  absl::Duration duration;
+  if (!absl::ParseDuration(absl::StrReplaceAll(absl::AsciiStrToLower(text), {{" ", ""}}),
+                           &duration)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", text, "' is not a duration; give it a unit, as in '500ms' or '5s'"));
+  }
+  if (duration < absl::FromChrono(least) || duration > absl::FromChrono(most)) {
+    return absl::OutOfRangeError(absl::StrCat("'", text, "' is out of range; choose from ",
+                                              absl::FormatDuration(absl::FromChrono(least)), " to ",
+                                              ToSeconds(most), "s"));
+  }
+  return absl::ToChronoNanoseconds(duration);
+}
+
+absl::StatusOr<std::size_t> FindChoice(absl::string_view text,
+                                       const std::vector<absl::string_view>& names) {
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(text), names[i])) return i;
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", text, "' is unknown; choose from ", absl::StrJoin(names, ", ")));
+}
+
+std::string Suggest(absl::string_view typed, const std::vector<absl::string_view>& names) {
+  const auto nearest = std::ranges::min_element(
+      names, {}, [&](absl::string_view name) { return EditDistance(typed, name); });
+  if (nearest != names.end() && EditDistance(typed, *nearest) <= 1 + nearest->size() / 4) {
+    return absl::StrCat("did you mean '", *nearest, "'?");
+  }
+  return "choose from " + absl::StrJoin(names, ", ");
+}
+
+}  // namespace rooflined

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "daemon/host/time.h"
+
+// Values as people type them in flags and files: letter case and stray blanks do not matter.
+namespace rooflined {
+
+// Such as "100ms", "5s" or "1m30s".
+absl::StatusOr<Duration> ParseDuration(absl::string_view text, Duration least, Duration most);
+
+absl::StatusOr<std::size_t> FindChoice(absl::string_view text,
+                                       const std::vector<absl::string_view>& names);
+
+template <class Value>
+absl::StatusOr<Value> ParseChoice(absl::string_view text,
+                                  const std::vector<std::pair<absl::string_view, Value>>& choices) {
+  std::vector<absl::string_view> names;
+  names.reserve(choices.size());
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto index = FindChoice(text, names);
+  if (!index.ok()) return index.status();
+  return choices[*index].second;
+}
+
+// "did you mean 'x'?" where one of `names` is close to `typed`, else "choose from a, b, c".
+std::string Suggest(absl::string_view typed, const std::vector<absl::string_view>& names);
+
+}  // namespace rooflined

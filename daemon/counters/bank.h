@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include <absl/types/span.h>
+
+#include "daemon/counters/fault.h"
+#include "daemon/events/event.h"
+#include "daemon/host/bit_field.h"
+#include "daemon/host/time.h"
+
+namespace rooflined {
+
+// A counter was read at some moment between these two.
+struct Bracket {
+  Instant before, after;
+};
+
+// What one event set did in one bank since the read before, and whether it counts from here on.
+struct Reading {
+  const EventSet* set;
+
+  // 0 when there are no counts.
+  double seconds = 0;
+  // The most by which `seconds` can be off, in either direction.
+  double slack_seconds = 0;
+  // One for each event of the set, before its weight. Energy is in joules.
+  std::array<double, kMaxEventsInSet> counts{};
+  std::optional<Discard> discarded;
+
+  std::optional<Fault> fault;
+
+  bool counted() const { return seconds > 0; }
+  void ClearInterval();
+  void SetInterval(Bracket from, Bracket to);
+  void DiscardInterval(Discard reason);
+
+  // Sets a count from a counter that wraps. Call SetInterval first: two wraps look like one, so an
+  // interval in which the counter could have filled is discarded.
+  void SetWrappingCount(std::size_t event, std::uint64_t before, std::uint64_t after,
+                        BitField width, double scale = 1);
+};
+
+// The state of the node during one sweep.
+struct Conditions {
+  bool nmi_watchdog = false;
+};
+
+// Counters that are read together in one place: a CPU's, a UMC's, a socket's energy. A bank claims
+// what it can as soon as it can, and releases it when destroyed.
+class Bank {
+ public:
+  virtual ~Bank() = default;
+
+  // One reading for each set, valid until the next call. The first call only starts the counting.
+  virtual absl::Span<const Reading> Read(const Conditions& conditions) = 0;
+};
+
+}  // namespace rooflined

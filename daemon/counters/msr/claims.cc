@@ -1,0 +1,128 @@
+#include "daemon/counters/msr/claims.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
+
+#include "daemon/counters/msr/registers.h"
+#include "daemon/host/system_error.h"
+#include "daemon/machine/kernel_settings.h"
+
+namespace rooflined::msr {
+namespace {
+
+constexpr absl::string_view kFormat = "rooflined-claims 1 boot=";
+constexpr absl::string_view kRecordFailure = "the record of claimed registers failed: ";
+
+absl::Status RecordFailure(absl::string_view detail) {
+  return absl::DataLossError(absl::StrCat(kRecordFailure, detail));
+}
+
+}  // namespace
+
+Claims::Claims(Host& host, MsrDevice& device, absl::string_view site)
+    : host_(host),
+      device_(device),
+      path_(absl::StrCat(kClaimsDirectory, "/", site)),
+      header_(absl::StrCat(kFormat, BootId(host))) {}
+
+Claims::~Claims() { PutBackAll().IgnoreError(); }
+
+absl::Status Claims::PutBackLeftovers() {
+  ROOFLINED_RETURN_IF_ERROR(Load());
+  return PutBackAll();
+}
+
+absl::Status Claims::Record(const std::vector<Claim>& claims) {
+  const auto before = claims_;
+  for (const Claim& claim : claims) claims_.insert_or_assign(claim.address, claim);
+  absl::Status saved = Save();
+  if (!saved.ok()) claims_ = before;
+  return saved;
+}
+
+absl::Status Claims::PutBack(std::vector<std::uint32_t> addresses) {
+  // In rising order, a FLOP event stops before its Merge partner does.
+  std::sort(addresses.begin(), addresses.end());
+  const std::size_t before = claims_.size();
+  absl::Status status;
+  for (const std::uint32_t address : addresses) {
+    const auto claim = claims_.find(address);
+    if (claim == claims_.end()) continue;
+    const absl::Status restored = Restore(claim->second);
+    if (restored.ok()) claims_.erase(claim);
+    status.Update(restored);
+  }
+  if (claims_.size() != before) status.Update(Save());
+  return status;
+}
+
+absl::Status Claims::PutBackAll() {
+  std::vector<std::uint32_t> addresses;
+  addresses.reserve(claims_.size());
+  for (const auto& [address, claim] : claims_) addresses.push_back(address);
+  return PutBack(std::move(addresses));
+}
+
+absl::Status Claims::Restore(const Claim& claim) {
+  if (claim.ours == core::kMerge) {
+    // Every tool writes the same Merge value, so the even counter tells whose it is. Ours has been
+    // stopped by now, unless that failed.
+    const auto partner = device_.Read(claim.address - kStride);
+    if (!partner.ok()) return partner.status();
+    if (core::UsesMerge(*partner) && !claims_.contains(claim.address - kStride)) {
+      return absl::OkStatus();
+    }
+  }
+  const auto value = device_.Read(claim.address);
+  if (!value.ok()) return value.status();
+  if ((*value & claim.mask) != claim.ours) return absl::OkStatus();
+  return device_.Write(claim.address, (*value & ~claim.mask) | claim.found);
+}
+
+absl::Status Claims::Load() {
+  const auto text = host_.ReadFile(path_);
+  if (ErrnoOf(text.status()) == ENOENT) return absl::OkStatus();
+  if (!text.ok()) return RecordFailure(text.status().message());
+  if (!absl::StartsWith(*text, kFormat)) return RecordFailure(path_ + " has an unknown format");
+
+  const std::vector<absl::string_view> lines = absl::StrSplit(*text, '\n', absl::SkipEmpty());
+  // A reboot has reset the registers, so an equal value now would be another tool's.
+  if (lines.front() != header_) return Save();
+
+  std::map<std::uint32_t, Claim> claims;
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    const std::vector<absl::string_view> words = absl::StrSplit(lines[i], ' ');
+    Claim claim{};
+    if (words.size() != 4 || !absl::SimpleHexAtoi(words[0], &claim.address) ||
+        !absl::SimpleHexAtoi(words[1], &claim.mask) ||
+        !absl::SimpleHexAtoi(words[2], &claim.found) ||
+        !absl::SimpleHexAtoi(words[3], &claim.ours)) {
+      return RecordFailure(absl::StrCat(path_, " is damaged in line ", i + 1));
+    }
+    claims.emplace(claim.address, claim);
+  }
+  claims_ = std::move(claims);
+  return absl::OkStatus();
+}
+
+absl::Status Claims::Save() {
+  std::string text = header_ + "\n";
+  for (const auto& [address, claim] : claims_) {
+    absl::StrAppendFormat(&text, "%x %x %x %x\n", address, claim.mask, claim.found, claim.ours);
+  }
+  const absl::Status saved =
+      claims_.empty() ? host_.RemoveFile(path_) : host_.ReplaceFile(path_, text);
+  return saved.ok() ? saved : RecordFailure(saved.message());
+}
+
+bool IsClaimRecordFailure(const absl::Status& status) {
+  return absl::StartsWith(status.message(), kRecordFailure);
+}
+
+}  // namespace rooflined::msr

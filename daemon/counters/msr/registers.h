@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+
+#include "daemon/events/event.h"
+#include "daemon/host/bit_field.h"
+
+// AMD's model-specific registers, from Zen 2 on.
+namespace rooflined::msr {
+
+inline constexpr std::uint32_t kTsc = 0x10;
+// The read-only copies: the kernel depends on the originals.
+inline constexpr std::uint32_t kMperf = 0xC000'00E7;
+inline constexpr std::uint32_t kAperf = 0xC000'00E8;
+inline constexpr std::uint32_t kIrperf = 0xC000'00E9;
+inline constexpr std::uint32_t kGlobalControl = 0xC000'0301;
+inline constexpr std::uint32_t kHwcr = 0xC001'0015;
+inline constexpr std::uint32_t kFirstCoreControl = 0xC001'0200;
+inline constexpr std::uint32_t kPowerUnit = 0xC001'0299;
+inline constexpr std::uint32_t kPackageEnergy = 0xC001'029B;
+inline constexpr std::uint32_t kFirstUmcControl = 0xC001'0800;
+
+// Each control register is followed by its counter.
+inline constexpr std::uint32_t kStride = 2;
+
+inline constexpr BitField kCount{.low = 0, .width = 48};
+inline constexpr BitField kHwcrIrperfEnable{.low = 30};
+inline constexpr BitField kEnergyUnit{.low = 8, .width = 5};
+
+namespace core {
+
+inline constexpr BitField kEventLow{.low = 0, .width = 8};
+inline constexpr BitField kUnitMask{.low = 8, .width = 8};
+inline constexpr BitField kUser{.low = 16};
+inline constexpr BitField kKernel{.low = 17};
+inline constexpr BitField kEnable{.low = 22};
+inline constexpr BitField kEventHigh{.low = 32, .width = 4};
+
+constexpr std::uint64_t Select(std::uint64_t code) {
+  return kEventLow.Place(code) | kEventHigh.Place(code >> 8);
+}
+
+// The interrupt bit stays clear: the kernel would not know what to do with the NMI.
+constexpr std::uint64_t Control(const Event& event) {
+  return Select(event.code) | kUnitMask.Place(event.mask) | kUser.Mask() | kKernel.Mask() |
+         kEnable.Mask();
+}
+
+inline constexpr std::uint64_t kMerge = Select(0xFFF) | kEnable.Mask();
+
+// Whether the control runs the FLOP event, the only one that is paired with Merge.
+constexpr bool UsesMerge(std::uint64_t control) {
+  return kEnable.IsSet(control) && (control & Select(0xFFF)) == Select(0x03);
+}
+
+}  // namespace core
+
+namespace umc {
+
+inline constexpr BitField kEvent{.low = 0, .width = 8};
+inline constexpr BitField kRdWrMask{.low = 8, .width = 2};
+inline constexpr BitField kEnable{.low = 31};
+// A UMC counter does not wrap. It sticks, and sets bit 48.
+inline constexpr BitField kHalfFull{.low = 47};
+inline constexpr BitField kSaturated{.low = 48};
+
+constexpr std::uint64_t Control(const Event& event) {
+  return kEvent.Place(event.code) | kRdWrMask.Place(event.mask) | kEnable.Mask();
+}
+
+}  // namespace umc
+
+}  // namespace rooflined::msr

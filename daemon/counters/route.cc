@@ -1,0 +1,69 @@
+#include "daemon/counters/route.h"
+
+#include <absl/strings/str_cat.h>
+
+namespace rooflined {
+namespace {
+
+Sites UmcSites(const Machine& machine, const Socket& socket, const std::string& prefix) {
+  if (socket.fabrics.empty()) {
+    return Fault{
+        .cause = Cause::kModuleNotLoaded,
+        .detail = absl::StrCat("the channels of socket ", Number(socket.id),
+                               " are unknown: /dev/cpu/N/cpuid cannot be read, and this process "
+                               "may run on none of the socket's CPUs"),
+        .remedy = "run 'modprobe cpuid', let this user read /dev/cpu/*/cpuid, and restart"};
+  }
+  std::vector<Site> sites;
+  for (const Fabric& fabric : socket.fabrics) {
+    for (const Umc& umc : fabric.umcs) {
+      if (umc.counters == 0) return Lacking(machine.processor, "memory controller (UMC) counters");
+      sites.push_back({.name = absl::StrCat(prefix, "umc-", Number(umc.channel)),
+                       .unit = Unit::kUmc,
+                       .socket = socket.id,
+                       .cpus = fabric.cpus,
+                       .umc = umc});
+    }
+  }
+  if (sites.empty()) return Lacking(machine.processor, "active memory controller (UMC)");
+  return sites;
+}
+
+}  // namespace
+
+absl::string_view Name(Access access) { return access == Access::kMsr ? "msr" : "perf"; }
+
+Sites SitesOf(Unit unit, const Machine& machine, const Socket& socket) {
+  const std::string prefix = absl::StrCat("socket-", Number(socket.id), "-");
+  std::vector<Site> sites;
+  switch (unit) {
+    case Unit::kCore:
+      for (const CpuId cpu : socket.cpus) {
+        sites.push_back({absl::StrCat("cpu-", Number(cpu)), unit, socket.id, {cpu}});
+      }
+      break;
+    case Unit::kClock:
+      sites.push_back({prefix + "clock", unit, socket.id, socket.cpus});
+      break;
+    case Unit::kEnergy:
+      sites.push_back({prefix + "energy", unit, socket.id, socket.cpus});
+      break;
+    case Unit::kUmc:
+      return UmcSites(machine, socket, prefix);
+  }
+  return sites;
+}
+
+Fault Lacking(const Processor& processor, absl::string_view what) {
+  if (processor.guest) {
+    return {
+        .cause = Cause::kGuest,
+        .detail = absl::StrCat("this is a virtual machine, and its hypervisor shows it no ", what),
+        .remedy = "run rooflined on the host; a virtual PMU gives a guest core counters at most"};
+  }
+  return {.cause = Cause::kUnsupported,
+          .detail = absl::StrCat("CPUID lists no ", what),
+          .remedy = "none in software; the CPU lacks it or the firmware hides it"};
+}
+
+}  // namespace rooflined

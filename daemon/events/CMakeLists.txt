@@ -1,0 +1,3 @@
+rooflined_library(events
+  SOURCES catalogue.cc event.cc planner.cc
+  PUBLIC rooflined_machine)

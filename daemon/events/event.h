@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+
+#include <absl/strings/string_view.h>
+#include <absl/types/span.h>
+
+#include "daemon/events/enum_array.h"
+
+namespace rooflined {
+
+// A kind of counter hardware.
+enum class Unit { kCore, kClock, kUmc, kEnergy, kLast = kEnergy };
+
+// What is counted whole or not at all, and has a coverage of its own.
+enum class Source {
+  kFlops,
+  kMemory,
+  kEnergy,
+  kInstructions,
+  kCycles,
+  kCpuActive,
+  kDramFills,
+  kFpMicroOps,
+  kMemoryBus,
+  // Serves to turn reference cycles into seconds, and is not published as a source.
+  kBaseClock,
+  kLast = kBaseClock,
+};
+
+// What events add up to, whatever the generation.
+enum class Quantity {
+  kFlops,
+  kReadBytes,
+  kWriteBytes,
+  kCombinedBytes,
+  kPackageJoules,
+  kDramJoules,
+  kInstructions,
+  kCycles,
+  kActiveSeconds,
+  kDramFills,
+  kScalarMicroOps,
+  kVectorMicroOps,
+  kMemoryClockCycles,
+  kDataSlots,
+  kBaseClockCycles,
+  kLast = kBaseClockCycles,
+};
+
+// Where an event is counted.
+enum class Slot {
+  kCounter,
+  // An even counter, with Merge on the next one: a single counter adds at most 15 in a cycle.
+  kCounterPair,
+  // A register of its own that always runs.
+  kRegister,
+};
+
+struct Event {
+  // An event in a register has the name that the kernel's perf PMUs give it.
+  absl::string_view name;
+  Quantity quantity;
+  Slot slot = Slot::kCounter;
+  std::uint16_t code = 0;
+  // The unit mask, or a UMC's RdWrMask.
+  std::uint16_t mask = 0;
+  // How much of the quantity one count is.
+  double weight = 1;
+  // More counts than this in a second cannot be real.
+  double limit = 0;
+  // Working hardware never lets this event stand still.
+  bool always_moves = false;
+};
+
+inline constexpr std::size_t kMaxEventsInSet = 8;
+
+struct EventSet {
+  Source source;
+  Unit unit;
+  absl::Span<const Event> events;
+
+  bool needs_counters() const { return events.front().slot != Slot::kRegister; }
+};
+
+// As in the `source` label, such as "flops".
+absl::string_view Name(Source source);
+
+// Every source but the base clock.
+absl::Span<const Source> PublishedSources();
+
+// Whether each CPU counts the source for itself.
+bool IsPerCpu(Source source);
+
+}  // namespace rooflined

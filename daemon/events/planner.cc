@@ -1,0 +1,68 @@
+#include "daemon/events/planner.h"
+
+#include <bit>
+
+namespace rooflined {
+namespace {
+
+constexpr CounterMask kEvenCounters = 0x5555'5555'5555'5555;
+
+CounterMask CountersOf(const Event& event, unsigned counter) {
+  return CounterMask{event.slot == Slot::kCounterPair ? 3U : 1U} << counter;
+}
+
+Placement Place(const EventSet& set, CounterMask available) {
+  Placement placement(set.events.size());
+  // Pairs go first, so that a single counter cannot break the last pair.
+  for (const bool pairs : {true, false}) {
+    for (std::size_t i = 0; i < set.events.size(); ++i) {
+      const Event& event = set.events[i];
+      if ((event.slot == Slot::kCounterPair) != pairs) continue;
+      const CounterMask candidates = pairs ? available & available >> 1 & kEvenCounters : available;
+      if (candidates == 0) return {};
+      placement[i] = 63 - std::countl_zero(candidates);
+      available &= ~CountersOf(event, placement[i]);
+    }
+  }
+  return placement;
+}
+
+}  // namespace
+
+CounterMask CountersOf(const EventSet& set, const Placement& placement) {
+  CounterMask counters = 0;
+  for (std::size_t i = 0; i < placement.size(); ++i) {
+    counters |= CountersOf(set.events[i], placement[i]);
+  }
+  return counters;
+}
+
+std::vector<Placement> Plan(absl::Span<const Demand> demands, CounterMask free) {
+  std::vector<Placement> plan;
+  for (const Demand& demand : demands) plan.push_back(demand.current);
+
+  for (std::size_t i = 0; i < demands.size(); ++i) {
+    const EventSet& set = *demands[i].set;
+    if (!plan[i].empty()) continue;
+
+    // Reach into the counters of the sets that follow, the last first, until this one fits.
+    CounterMask reach = free;
+    plan[i] = Place(set, reach);
+    for (std::size_t lower = demands.size() - 1; plan[i].empty() && lower > i; --lower) {
+      reach |= CountersOf(*demands[lower].set, plan[lower]);
+      plan[i] = Place(set, reach);
+    }
+
+    const CounterMask taken = CountersOf(set, plan[i]);
+    for (std::size_t lower = i + 1; lower < demands.size(); ++lower) {
+      const CounterMask held = CountersOf(*demands[lower].set, plan[lower]);
+      if ((held & taken) == 0) continue;
+      free |= held;
+      plan[lower].clear();
+    }
+    free &= ~taken;
+  }
+  return plan;
+}
+
+}  // namespace rooflined

@@ -1,0 +1,4 @@
+rooflined_library(host
+  SOURCES cpu_list.cc file_descriptor.cc host.cc linux_host.cc log.cc system_error.cc
+  PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::span absl::time
+  PRIVATE spdlog::spdlog Threads::Threads)

@@ -1,0 +1,49 @@
+#include "daemon/host/file_descriptor.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "daemon/host/system_error.h"
+
+namespace rooflined {
+
+FileDescriptor::~FileDescriptor() {
+  if (valid()) close(fd_);
+}
+
+absl::StatusOr<FileDescriptor> FileDescriptor::Open(const std::string& path, int flags,
+                                                    mode_t mode) {
+  FileDescriptor file(open(path.c_str(), flags | O_CLOEXEC, mode));
+  if (file.valid()) return file;
+  const int error = errno;
+  return SystemError(error, "cannot open " + path);
+}
+
+absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
+  constexpr std::size_t kMaxSize = std::size_t{16} << 20;
+  const auto file = FileDescriptor::Open(path, O_RDONLY);
+  if (!file.ok()) return file.status();
+
+  std::string content;
+  std::array<char, 4096> buffer;
+  while (content.size() <= kMaxSize) {
+    const ssize_t size = read(file->get(), buffer.data(), buffer.size());
+    if (size == 0) return content;
+    if (const int error = errno; size < 0) return SystemError(error, "cannot read " + path);
+    content.append(buffer.data(), size);
+  }
+  return SystemError(EFBIG, "cannot read " + path);
+}
+
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace rooflined

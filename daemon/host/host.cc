@@ -1,0 +1,13 @@
+#include "daemon/host/host.h"
+
+#include <absl/strings/ascii.h>
+
+namespace rooflined {
+
+std::string ReadSetting(Host& host, absl::string_view path) {
+  std::string text = host.ReadFile(path).value_or("");
+  absl::StripAsciiWhitespace(&text);
+  return text;
+}
+
+}  // namespace rooflined

@@ -1,0 +1,153 @@
+#include "daemon/host/linux_host.h"
+
+#include <cpuid.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <ctime>
+#include <filesystem>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/strip.h>
+
+#include "daemon/host/cpu_list.h"
+#include "daemon/host/file_descriptor.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The errno of a transfer that had to be whole, or 0.
+int TransferError(ssize_t done, std::size_t wanted) {
+  if (done < 0) return errno;
+  return static_cast<std::size_t>(done) == wanted ? 0 : EIO;
+}
+
+class LinuxMsrDevice final : public MsrDevice {
+ public:
+  LinuxMsrDevice(FileDescriptor file, CpuId cpu) : file_(std::move(file)), cpu_(cpu) {}
+
+  absl::StatusOr<std::uint64_t> Read(std::uint32_t address) override {
+    std::uint64_t value = 0;
+    const int error =
+        TransferError(pread(file_.get(), &value, sizeof value, address), sizeof value);
+    if (error != 0) return Failure(error, "read", address);
+    return value;
+  }
+
+  absl::Status Write(std::uint32_t address, std::uint64_t value) override {
+    const int error =
+        TransferError(pwrite(file_.get(), &value, sizeof value, address), sizeof value);
+    return error == 0 ? absl::OkStatus() : Failure(error, "write", address);
+  }
+
+ private:
+  absl::Status Failure(int error, absl::string_view verb, std::uint32_t address) const {
+    return SystemError(
+        error, absl::StrFormat("cannot %s MSR 0x%X of CPU %d", verb, address, Number(cpu_)));
+  }
+
+  FileDescriptor file_;
+  CpuId cpu_;
+};
+
+CpuidLeaf ExecuteCpuid(CpuId cpu, std::uint32_t leaf) {
+  using CpuSet = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
+  CpuSet before{};
+  CpuSet target{};
+  CPU_SET_S(Number(cpu), sizeof target, target.data());
+  const bool moved = sched_getaffinity(0, sizeof before, before.data()) == 0 &&
+                     sched_setaffinity(0, sizeof target, target.data()) == 0;
+  CpuidLeaf answer{.second_hand = !moved};
+  __cpuid_count(leaf, 0, answer.eax, answer.ebx, answer.ecx, answer.edx);
+  if (moved) sched_setaffinity(0, sizeof before, before.data());
+  return answer;
+}
+
+class LinuxHost final : public Host {
+ public:
+  explicit LinuxHost(absl::string_view root) : root_(absl::StripSuffix(root, "/")) {}
+
+  bool simulated() const override { return false; }
+
+  Instant Now() const override {
+    // chrony slews CLOCK_MONOTONIC by up to 8%, which would pass into every rate.
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    return Instant(std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec));
+  }
+
+  absl::StatusOr<std::string> ReadFile(absl::string_view path) override {
+    return ReadWholeFile(Resolve(path));
+  }
+
+  absl::StatusOr<std::vector<std::string>> ListDirectory(absl::string_view path) override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (fs::directory_iterator entry(Resolve(path), error), end; entry != end;
+         entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    if (error) return SystemError(error.value(), "cannot list " + Resolve(path));
+    return names;
+  }
+
+  absl::Status ReplaceFile(absl::string_view path, absl::string_view content) override {
+    const fs::path target = Resolve(path);
+    const fs::path draft = target.parent_path() / ".draft";
+    std::error_code error;
+    fs::create_directories(target.parent_path(), error);
+    if (error) return SystemError(error.value(), "cannot create " + target.parent_path().string());
+
+    const auto file = FileDescriptor::Open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0644);
+    if (!file.ok()) return file.status();
+    error.assign(TransferError(write(file->get(), content.data(), content.size()), content.size()),
+                 std::generic_category());
+    if (!error) fs::rename(draft, target, error);
+    return error ? SystemError(error.value(), "cannot write " + target.string()) : absl::OkStatus();
+  }
+
+  absl::Status RemoveFile(absl::string_view path) override {
+    std::error_code error;
+    fs::remove(Resolve(path), error);
+    return error ? SystemError(error.value(), "cannot remove " + Resolve(path)) : absl::OkStatus();
+  }
+
+  CpuidLeaf Cpuid(CpuId cpu, std::uint32_t leaf) override {
+    std::array<std::uint32_t, 4> words{};
+    const auto file = FileDescriptor::Open(DevicePath(cpu, "cpuid"), O_RDONLY);
+    if (!file.ok() || pread(file->get(), words.data(), sizeof words, leaf) != sizeof words) {
+      return ExecuteCpuid(cpu, leaf);
+    }
+    return {.eax = words[0], .ebx = words[1], .ecx = words[2], .edx = words[3]};
+  }
+
+  absl::StatusOr<std::unique_ptr<MsrDevice>> OpenMsr(CpuId cpu) override {
+    auto file = FileDescriptor::Open(DevicePath(cpu, "msr"), O_RDWR);
+    if (!file.ok()) return file.status();
+    return std::make_unique<LinuxMsrDevice>(*std::move(file), cpu);
+  }
+
+ private:
+  std::string Resolve(absl::string_view path) const { return absl::StrCat(root_, path); }
+
+  std::string DevicePath(CpuId cpu, absl::string_view device) const {
+    return absl::StrCat(root_, "/dev/cpu/", Number(cpu), "/", device);
+  }
+
+  std::string root_;
+};
+
+}  // namespace
+
+std::unique_ptr<Host> MakeLinuxHost(absl::string_view root) {
+  return std::make_unique<LinuxHost>(root);
+}
+
+}  // namespace rooflined

@@ -1,0 +1,32 @@
+#include "daemon/host/system_error.h"
+
+#include <string>
+
+#include <absl/strings/cord.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+
+namespace rooflined {
+namespace {
+
+constexpr absl::string_view kErrnoPayload = "rooflined/errno";
+
+}  // namespace
+
+absl::Status SystemError(int error, absl::string_view action) {
+  absl::Status status = absl::ErrnoToStatus(error, action);
+  status.SetPayload(kErrnoPayload, absl::Cord(absl::StrCat(error)));
+  return status;
+}
+
+int ErrnoOf(const absl::Status& status) {
+  const auto payload = status.GetPayload(kErrnoPayload);
+  int error = 0;
+  return payload && absl::SimpleAtoi(std::string(*payload), &error) ? error : 0;
+}
+
+absl::Status WithRemedy(const absl::Status& status, absl::string_view remedy) {
+  return {status.code(), absl::StrCat(status.message(), "; ", remedy)};
+}
+
+}  // namespace rooflined

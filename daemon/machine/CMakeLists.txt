@@ -1,0 +1,3 @@
+rooflined_library(machine
+  SOURCES kernel_settings.cc machine.cc processor.cc
+  PUBLIC rooflined_host)

@@ -1,0 +1,105 @@
+#include "daemon/metrics/metrics_server.h"
+
+#include <sys/socket.h>
+
+#include <array>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <civetweb.h>
+
+#include "daemon/host/file_descriptor.h"
+#include "daemon/host/log.h"
+#include "daemon/metrics/exposition.h"
+
+// prometheus-cpp's own server collects under one lock, so scrapers that each wait for a sweep would
+// wait in turn. This uses the HTTP library beneath it.
+namespace rooflined {
+namespace {
+
+// civetweb reports why it could not start through its log, on the starting thread.
+thread_local std::string first_message;
+
+int OnLogMessage(const mg_connection* /*connection*/, const char* message) {
+  if (first_message.empty()) first_message = message;
+  Log(LogLevel::kDebug, absl::StrCat("http: ", message));
+  return 1;
+}
+
+int Respond(mg_connection* connection, int code, absl::string_view body) {
+  std::string response = absl::StrFormat(
+      "HTTP/1.1 %d %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+      "Content-Length: %d\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n",
+      code, mg_get_response_code_text(connection, code), body.size());
+  if (absl::string_view(mg_get_request_info(connection)->request_method) != "HEAD") {
+    absl::StrAppend(&response, body);
+  }
+  mg_write(connection, response.data(), response.size());
+  return code;
+}
+
+// Answers every request, so none reaches civetweb's file serving.
+int OnRequest(mg_connection* connection) {
+  const mg_request_info& request = *mg_get_request_info(connection);
+  const absl::string_view method = request.request_method;
+  if (method != "GET" && method != "HEAD") return Respond(connection, 405, "Use GET.\n");
+  if (absl::NullSafeStringView(request.local_uri) != "/metrics") {
+    return Respond(connection, 404, "rooflined serves /metrics.\n");
+  }
+  auto& sampler = *static_cast<Sampler*>(request.user_data);
+  const auto snapshot = sampler.Fresh();
+  if (!snapshot) return Respond(connection, 503, "rooflined is stopping.\n");
+  return Respond(connection, 200, RenderMetrics(*snapshot, sampler.AgeOf(*snapshot)));
+}
+
+std::string ListeningPorts(const ListenAddress& address) {
+  if (!address.host.empty()) return absl::StrCat(address.host, ":", address.port);
+  // Two sockets, because on a dual-stack one IPv4 clients would not match the allow-list.
+  const bool has_ipv6 = FileDescriptor(socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid();
+  return absl::StrCat("0.0.0.0:", address.port,
+                      has_ipv6 ? absl::StrCat(",[::]:", address.port) : "");
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSettings& settings,
+                                                                    Sampler& sampler) {
+  const std::string ports = ListeningPorts(settings.listen_address);
+  const std::string threads = absl::StrCat(kMaxConnections);
+  const std::string timeout = absl::StrCat(kTimeoutMilliseconds);
+  std::vector<const char*> options{"listening_ports",    ports.c_str(),    //
+                                   "num_threads",        threads.c_str(),  //
+                                   "request_timeout_ms", timeout.c_str()};
+  // With a list, civetweb refuses whoever is not on it, before a worker is spent.
+  std::string allowed;
+  for (const Network& network : settings.allow) {
+    absl::StrAppend(&allowed, allowed.empty() ? "+" : ",+", network.address, "/",
+                    network.prefix_length);
+  }
+  if (!allowed.empty()) options.insert(options.end(), {"access_control_list", allowed.c_str()});
+  options.push_back(nullptr);
+
+  mg_callbacks callbacks{};
+  callbacks.begin_request = OnRequest;
+  callbacks.log_message = OnLogMessage;
+  std::unique_ptr<MetricsServer> server(new MetricsServer);
+  first_message.clear();
+  server->context_ = mg_start(&callbacks, &sampler, options.data());
+  if (server->context_ == nullptr) {
+    return absl::UnavailableError(absl::StrCat("cannot serve /metrics: ", first_message,
+                                               "; choose another --web.listen-address"));
+  }
+
+  mg_server_port bound{};
+  mg_get_server_ports(server->context_, 1, &bound);
+  const std::string& host = settings.listen_address.host;
+  server->url_ =
+      absl::StrCat("http://", host.empty() ? "0.0.0.0" : host, ":", bound.port, "/metrics");
+  return server;
+}
+
+MetricsServer::~MetricsServer() {
+  if (context_ != nullptr) mg_stop(context_);
+}
+
+}  // namespace rooflined

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "daemon/metrics/address.h"
+#include "daemon/sampling/sampler.h"
+
+struct mg_context;
+
+namespace rooflined {
+
+struct WebSettings {
+  ListenAddress listen_address{.port = 10087};
+  // Empty allows everyone.
+  std::vector<Network> allow;
+};
+
+// Serves /metrics over HTTP until it is destroyed.
+class MetricsServer {
+ public:
+  // A further connection waits until one of these ends.
+  static constexpr int kMaxConnections = 64;
+  // For a whole request to arrive, and for each write of the answer.
+  static constexpr int kTimeoutMilliseconds = 2000;
+
+  static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const WebSettings& settings,
+                                                              Sampler& sampler);
+  MetricsServer(const MetricsServer&) = delete;
+  MetricsServer& operator=(const MetricsServer&) = delete;
+  ~MetricsServer();
+
+  // With the port that was really bound.
+  const std::string& url() const { return url_; }
+
+ private:
+  MetricsServer() = default;
+
+  mg_context* context_ = nullptr;
+  std::string url_;
+};
+
+}  // namespace rooflined

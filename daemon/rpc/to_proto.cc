@@ -1,0 +1,132 @@
+#include "daemon/rpc/to_proto.h"
+
+#include <sys/utsname.h>
+
+#include <array>
+
+#include <google/protobuf/util/time_util.h>
+
+#include "daemon/host/cpu_list.h"
+
+namespace rooflined {
+namespace {
+
+struct TotalField {
+  Quantity quantity;
+  void (v1::Totals::*set)(double);
+};
+
+constexpr auto kTotalFields = std::to_array<TotalField>({
+    {Quantity::kFlops, &v1::Totals::set_flops},
+    {Quantity::kReadBytes, &v1::Totals::set_memory_read_bytes},
+    {Quantity::kWriteBytes, &v1::Totals::set_memory_write_bytes},
+    {Quantity::kCombinedBytes, &v1::Totals::set_memory_combined_bytes},
+    {Quantity::kPackageJoules, &v1::Totals::set_package_energy_joules},
+    {Quantity::kDramJoules, &v1::Totals::set_dram_energy_joules},
+    {Quantity::kInstructions, &v1::Totals::set_instructions},
+    {Quantity::kCycles, &v1::Totals::set_cycles},
+    {Quantity::kActiveSeconds, &v1::Totals::set_cpu_active_seconds},
+    {Quantity::kDramFills, &v1::Totals::set_dram_fills},
+    {Quantity::kScalarMicroOps, &v1::Totals::set_scalar_fp_microops},
+    {Quantity::kVectorMicroOps, &v1::Totals::set_vector_fp_microops},
+    {Quantity::kMemoryClockCycles, &v1::Totals::set_memory_clock_cycles},
+    {Quantity::kDataSlots, &v1::Totals::set_memory_data_slots},
+});
+
+google::protobuf::Timestamp ToTimestamp(absl::Time time) {
+  return google::protobuf::util::TimeUtil::NanosecondsToTimestamp(absl::ToUnixNanos(time));
+}
+
+template <class Message>
+void SetIfKnown(Message& message, void (Message::*set)(double), std::optional<double> value) {
+  if (value) (message.*set)(*value);
+}
+
+void Fill(const Totals& totals, v1::Totals& out) {
+  for (const auto& [quantity, set] : kTotalFields) SetIfKnown(out, set, totals[quantity]);
+}
+
+void Fill(const Peaks& peaks, v1::Peaks& out) {
+  SetIfKnown(out, &v1::Peaks::set_memory_bytes_per_second, peaks.memory_bytes_per_second);
+  SetIfKnown(out, &v1::Peaks::set_double_flops_per_second, peaks.double_flops_per_second);
+  SetIfKnown(out, &v1::Peaks::set_single_flops_per_second, peaks.single_flops_per_second);
+  SetIfKnown(out, &v1::Peaks::set_clock_hertz, peaks.clock_hertz);
+}
+
+void Fill(Source source, const SourceState& state, v1::SourceState& out) {
+  out.set_source(std::string(Name(source)));
+  out.set_access(std::string(Name(state.access)));
+  out.set_up(state.up);
+  out.set_counted_seconds(state.counted_seconds);
+  out.set_uncounted_seconds(state.uncounted_seconds);
+  if (state.up) out.set_method(v1::METHOD_EXACT);
+  if (state.fault) {
+    out.mutable_fault()->set_cause(std::string(Name(state.fault->cause)));
+    out.mutable_fault()->set_detail(state.fault->detail);
+    out.mutable_fault()->set_remedy(state.fault->remedy);
+  }
+  for (const Discard reason : AllOf<Discard>()) {
+    if (state.discarded[reason] == 0) continue;
+    (*out.mutable_discarded_intervals())[std::string(Name(reason))] = state.discarded[reason];
+  }
+}
+
+void Fill(const SocketSnapshot& socket, v1::SocketSnapshot& out) {
+  out.set_socket(Number(socket.id));
+  for (const Source source : PublishedSources()) {
+    Fill(source, socket.sources[source], *out.add_sources());
+  }
+  Fill(socket.totals, *out.mutable_totals());
+  for (const auto& [id, totals] : socket.channels) {
+    v1::ChannelTotals& channel = *out.add_channels();
+    channel.set_channel(Number(id));
+    Fill(totals, *channel.mutable_totals());
+  }
+  Fill(socket.peaks, *out.mutable_peaks());
+}
+
+}  // namespace
+
+v1::Node ToProto(const Machine& machine) {
+  const Processor& processor = machine.processor;
+  utsname system{};
+  uname(&system);
+
+  v1::Node node;
+  node.set_hostname(system.nodename);
+  node.set_simulated(machine.simulated);
+  node.set_model(processor.name);
+  node.set_microarchitecture(std::string(Name(processor.microarchitecture)));
+  node.set_cpu_family(processor.family);
+  node.set_cpu_model(processor.model);
+  node.set_cpu_stepping(processor.stepping);
+  node.set_guest(processor.guest);
+  node.set_core_counters(processor.core_counters);
+  for (const Socket& socket : machine.sockets) {
+    v1::Socket& out = *node.add_sockets();
+    out.set_socket(Number(socket.id));
+    out.set_cpus(FormatCpuList(socket.cpus));
+    out.set_cores(static_cast<std::uint32_t>(socket.cores.size()));
+    for (const Fabric& fabric : socket.fabrics) {
+      for (const Umc& umc : fabric.umcs) out.add_channels(Number(umc.channel));
+    }
+  }
+  for (const std::string& warning : machine.warnings) node.add_warnings(warning);
+  return node;
+}
+
+v1::Snapshot ToProto(const Snapshot& snapshot, Duration age) {
+  v1::Snapshot out;
+  out.set_sequence(snapshot.sequence);
+  *out.mutable_time() = ToTimestamp(snapshot.wall_time);
+  *out.mutable_start_time() = ToTimestamp(snapshot.start_wall_time);
+  out.set_running_seconds(ToSeconds(snapshot.time - snapshot.start_time));
+  out.set_age_seconds(ToSeconds(age));
+  out.set_sweep_seconds(ToSeconds(snapshot.sweep_duration));
+  out.set_interval_seconds(ToSeconds(snapshot.interval));
+  out.set_simulated(snapshot.machine->simulated);
+  for (const SocketSnapshot& socket : snapshot.sockets) Fill(socket, *out.add_sockets());
+  return out;
+}
+
+}  // namespace rooflined

@@ -1,0 +1,78 @@
+#include "daemon/sampling/fault_log.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+namespace rooflined {
+
+std::vector<LogLine> FaultLog::News(const Snapshot& snapshot) {
+  std::vector<LogLine> lines;
+  for (const std::string& warning : snapshot.machine->warnings) {
+    if (IsNews(warning, snapshot.time)) lines.push_back({LogLevel::kWarning, warning});
+  }
+  TellFaults(snapshot, lines);
+  TellDiscards(snapshot, lines);
+  if (snapshot.interval > configured_interval_ && IsNews("interval", snapshot.time)) {
+    lines.push_back(
+        {LogLevel::kWarning,
+         absl::StrFormat("sweeps are slow, so the interval is lengthened from %.3g s to "
+                         "%.3g s, five times their median",
+                         ToSeconds(configured_interval_), ToSeconds(snapshot.interval))});
+  }
+  return lines;
+}
+
+bool FaultLog::IsNews(const std::string& key, Instant now) {
+  const auto [entry, first] = last_seen_.try_emplace(key, now);
+  return now - std::exchange(entry->second, now) > std::chrono::hours(1) || first;
+}
+
+void FaultLog::TellFaults(const Snapshot& snapshot, std::vector<LogLine>& lines) {
+  // One cause often stops many sources, and gets one line.
+  std::map<std::string, std::vector<absl::string_view>> stopped;
+  std::vector<absl::string_view> recovered;
+  for (const Source source : PublishedSources()) {
+    bool faulty = false;
+    for (const SocketSnapshot& socket : snapshot.sockets) {
+      const std::optional<Fault>& fault = socket.sources[source].fault;
+      if (!fault) continue;
+      faulty = true;
+      if (!IsNews(absl::StrCat(Name(source), " ", Name(fault->cause)), snapshot.time)) continue;
+      stopped[absl::StrCat(fault->detail, ". Remedy: ", fault->remedy)].push_back(Name(source));
+      awaits_recovery_[source] = true;
+    }
+    if (!faulty && std::exchange(awaits_recovery_[source], false))
+      recovered.push_back(Name(source));
+  }
+  for (const auto& [reason, sources] : stopped) {
+    lines.push_back({LogLevel::kWarning,
+                     absl::StrCat("not counting ", absl::StrJoin(sources, ", "), ": ", reason)});
+  }
+  if (!recovered.empty()) {
+    lines.push_back({LogLevel::kInfo, "counting " + absl::StrJoin(recovered, ", ") + " again"});
+  }
+}
+
+void FaultLog::TellDiscards(const Snapshot& snapshot, std::vector<LogLine>& lines) {
+  for (const Discard reason : AllOf<Discard>()) {
+    std::vector<absl::string_view> sources;
+    for (const Source source : PublishedSources()) {
+      std::uint64_t count = 0;
+      for (const SocketSnapshot& socket : snapshot.sockets) {
+        count += socket.sources[source].discarded[reason];
+      }
+      if (count > std::exchange(discarded_[source][reason], count) &&
+          IsNews(absl::StrCat(Name(source), " discard ", Name(reason)), snapshot.time)) {
+        sources.push_back(Name(source));
+      }
+    }
+    if (sources.empty()) continue;
+    lines.push_back(
+        {LogLevel::kWarning,
+         absl::StrCat("discarded an interval of ", absl::StrJoin(sources, ", "), ", because ",
+                      Explain(reason), "; rooflined_discarded_intervals_total counts any more")});
+  }
+}
+
+}  // namespace rooflined

@@ -1,0 +1,17 @@
+#include "daemon/sampling/settings.h"
+
+#include <absl/strings/match.h>
+
+namespace rooflined {
+
+const ModelSettings* FindModel(const std::vector<ModelSettings>& models,
+                               const Processor& processor) {
+  for (const ModelSettings& settings : models) {
+    if (absl::EqualsIgnoreCase(ModelLabel(settings.model), ModelLabel(processor.name))) {
+      return &settings;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace rooflined

@@ -1,0 +1,266 @@
+#include "daemon/sampling/socket_tally.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include <absl/strings/str_cat.h>
+
+#include "daemon/events/catalogue.h"
+
+namespace rooflined {
+namespace {
+
+// The energy counter moves in steps, so a very short interval can hold more than its share.
+constexpr double kUpdateStepSeconds = 0.02;
+// A socket cannot run this many cycles or FLOPs without one access to its memory.
+constexpr double kBusy = 1e7;
+// DDR moves 8 bytes twice in a memory clock.
+constexpr double kBytesPerMemoryClock = 16;
+
+std::optional<Discard> Judge(const Reading& reading) {
+  if (!reading.counted()) return reading.discarded;
+  const double longest = reading.seconds + reading.slack_seconds + kUpdateStepSeconds;
+  for (std::size_t i = 0; i < reading.set->events.size(); ++i) {
+    const Event& event = reading.set->events[i];
+    if (reading.counts[i] > event.limit * longest) return Discard::kAboveLimit;
+    if (reading.counts[i] == 0 && event.always_moves) return Discard::kSilent;
+  }
+  return std::nullopt;
+}
+
+bool CountedNothing(const Observation& observation) {
+  const Reading& reading = *observation.reading;
+  return std::all_of(reading.counts.begin(), reading.counts.begin() + reading.set->events.size(),
+                     [](double count) { return count == 0; });
+}
+
+std::size_t CountUnion(const std::vector<CpuId>& a, const std::vector<CpuId>& b) {
+  std::vector<CpuId> both;
+  std::ranges::set_union(a, b, std::back_inserter(both));
+  return both.size();
+}
+
+// Measurement noise would otherwise make a gauge differ between equal nodes.
+double RoundToMegahertz(double hertz) { return std::round(hertz / 1e6) * 1e6; }
+
+}  // namespace
+
+SocketTally::SocketTally(ModelSettings model, bool per_cpu_totals)
+    : model_(std::move(model)), per_cpu_totals_(per_cpu_totals) {}
+
+SocketSnapshot SocketTally::Update(const Processor& processor, const Socket& socket,
+                                   const SocketReport& report, Instant time) {
+  const double elapsed = ToSeconds(time - last_time_.value_or(time));
+  // A CPU that went offline during the interval took its counts with it.
+  const std::size_t cpus = CountUnion(last_cpus_, socket.cpus);
+  last_time_ = time;
+  last_cpus_ = socket.cpus;
+
+  // The CPUs need the base clock, and the memory is checked against the CPUs.
+  const SourceReport& clock = report[Source::kBaseClock];
+  Book(Source::kBaseClock, clock, AddShared(Source::kBaseClock, clock, false), elapsed);
+  bool busy = false;
+  for (const Source source : PublishedSources()) {
+    if (!IsPerCpu(source)) continue;
+    const Gain gain = AddPerCpu(source, report[source], cpus);
+    busy = busy || gain.amounts[Quantity::kCycles] + gain.amounts[Quantity::kFlops] > kBusy;
+    Book(source, report[source], gain, elapsed);
+  }
+  for (const Source source : PublishedSources()) {
+    if (IsPerCpu(source)) continue;
+    Book(source, report[source], AddShared(source, report[source], busy), elapsed);
+  }
+
+  SocketSnapshot snapshot = Publish(socket, report);
+  HoldBackEnergy(snapshot, time);
+  snapshot.peaks = FindPeaks(processor, socket, snapshot);
+  return snapshot;
+}
+
+SocketTally::Gain SocketTally::AddPerCpu(Source source, const SourceReport& report,
+                                         std::size_t cpus) {
+  Gain gain;
+  if (source == Source::kCpuActive && !base_clock_.hertz()) return gain;
+  double counted_cpus = 0;
+  for (const auto& [site, reading] : report.observations) {
+    if (const auto discard = Judge(*reading)) {
+      NoteDiscard(source, *discard, gain);
+      continue;
+    }
+    if (!reading->counted()) continue;
+
+    CpuTally* cpu = per_cpu_totals_ ? &cpus_[site->cpus.front()] : nullptr;
+    for (std::size_t i = 0; i < reading->set->events.size(); ++i) {
+      const Event& event = reading->set->events[i];
+      double amount = reading->counts[i] * event.weight;
+      if (source == Source::kCpuActive) amount /= base_clock_.hertz().value_or(1);
+      gain.amounts[event.quantity] += amount;
+      if (cpu != nullptr) cpu->sums[event.quantity].Add(amount);
+    }
+    if (cpu != nullptr) cpu->counted[source].Add(reading->seconds);
+    gain.seconds += reading->seconds / static_cast<double>(cpus);
+    ++counted_cpus;
+  }
+  gain.share = counted_cpus / static_cast<double>(cpus);
+  return gain;
+}
+
+// A sum over some of the channels would pass for the socket's, so all count or none does.
+SocketTally::Gain SocketTally::AddShared(Source source, const SourceReport& report,
+                                         bool cpus_were_busy) {
+  const std::vector<Observation>& observations = report.observations;
+  std::optional<Discard> discard;
+  bool whole = !observations.empty();
+  for (const Observation& observation : observations) {
+    const auto verdict = Judge(*observation.reading);
+    const bool counted = !verdict && observation.reading->counted();
+    ObserveClocks(observation, counted);
+    whole = whole && counted;
+    if (!discard) discard = verdict;
+  }
+  if (whole && source == Source::kMemory && cpus_were_busy &&
+      std::ranges::all_of(observations, CountedNothing)) {
+    discard = Discard::kSilent;
+  }
+
+  Gain gain;
+  if (discard) NoteDiscard(source, *discard, gain);
+  if (discard || !whole) return gain;
+  for (const auto& [site, reading] : observations) {
+    for (std::size_t i = 0; i < reading->set->events.size(); ++i) {
+      const Event& event = reading->set->events[i];
+      const double amount = reading->counts[i] * event.weight;
+      gain.amounts[event.quantity] += amount;
+      if (site->umc) channels_[site->umc->channel][event.quantity].Add(amount);
+    }
+    gain.seconds += reading->seconds / static_cast<double>(observations.size());
+  }
+  gain.share = 1;
+  return gain;
+}
+
+void SocketTally::ObserveClocks(const Observation& observation, bool counted) {
+  const auto& [site, reading] = observation;
+  for (std::size_t i = 0; i < reading->set->events.size(); ++i) {
+    const Quantity quantity = reading->set->events[i].quantity;
+    ClockRate* clock = quantity == Quantity::kBaseClockCycles ? &base_clock_ : nullptr;
+    if (quantity == Quantity::kMemoryClockCycles && site->umc) {
+      clock = &memory_clocks_[site->umc->channel];
+    }
+    if (clock == nullptr) continue;
+    counted ? clock->Observe(reading->counts[i], *reading) : clock->Interrupt();
+  }
+}
+
+void SocketTally::NoteDiscard(Source source, Discard reason, Gain& gain) {
+  ++sources_[source].state.discarded[reason];
+  sources_[source].last_discard = reason;
+  gain.discarded = true;
+}
+
+void SocketTally::Book(Source source, const SourceReport& report, const Gain& gain,
+                       double elapsed) {
+  SourceTally& tally = sources_[source];
+  for (const Quantity quantity : AllOf<Quantity>()) sums_[quantity].Add(gain.amounts[quantity]);
+  tally.counted.Add(gain.seconds);
+  tally.uncounted.Add((1 - gain.share) * elapsed);
+  tally.barren_sweeps = gain.share > 0 ? 0 : tally.barren_sweeps + (gain.discarded ? 1 : 0);
+
+  SourceState& state = tally.state;
+  state.access = report.access;
+  state.counted_seconds = tally.counted.value();
+  state.uncounted_seconds = tally.uncounted.value();
+  state.fault = report.absent;
+  std::size_t working = 0;
+  for (const Observation& observation : report.observations) {
+    if (!observation.reading->fault) ++working;
+    if (!state.fault) state.fault = observation.reading->fault;
+  }
+  state.up = IsPerCpu(source) ? working > 0 : !state.fault;
+
+  // A total that stands still would read as a rate of zero.
+  if (state.up && tally.barren_sweeps >= 2) {
+    const bool contested =
+        tally.last_discard == Discard::kTaken || tally.last_discard == Discard::kStopped;
+    state.up = false;
+    state.fault = Fault{
+        contested ? Cause::kCountersInUse : Cause::kImplausibleCounts,
+        absl::StrCat("every interval is discarded, because ", Explain(tally.last_discard)),
+        contested ? "end the other tool that uses the counters"
+                  : "look for another tool that writes the counters; if there is none, report the "
+                    "CPU model and firmware version"};
+  }
+  if (const SourceState& clock = sources_[Source::kBaseClock].state;
+      source == Source::kCpuActive && state.up && !clock.up && !base_clock_.hertz()) {
+    state.up = false;
+    state.fault = clock.fault;
+  }
+}
+
+SocketSnapshot SocketTally::Publish(const Socket& socket, const SocketReport& report) {
+  SocketSnapshot snapshot{.id = socket.id};
+  for (const Source source : PublishedSources()) {
+    snapshot.sources[source] = sources_[source].state;
+    if (!snapshot.sources[source].up) continue;
+    for (const auto& [site, reading] : report[source].observations) {
+      const bool own_totals = per_cpu_totals_ && IsPerCpu(source) && !reading->fault;
+      const CpuId cpu = site->cpus.front();
+      if (own_totals)
+        snapshot.cpus[cpu].counted_seconds[source] = cpus_[cpu].counted[source].value();
+      for (const Event& event : reading->set->events) {
+        const Quantity quantity = event.quantity;
+        if (!snapshot.totals[quantity]) snapshot.totals[quantity] = sums_[quantity].value();
+        if (own_totals) snapshot.cpus[cpu].totals[quantity] = cpus_[cpu].sums[quantity].value();
+        if (!site->umc) continue;
+        const ChannelId channel = site->umc->channel;
+        snapshot.channels[channel][quantity] = channels_[channel][quantity].value();
+      }
+    }
+  }
+  return snapshot;
+}
+
+// Energy in fine steps of time or value gives away what other users compute.
+void SocketTally::HoldBackEnergy(SocketSnapshot& snapshot, Instant time) {
+  SourceState& energy = snapshot.sources[Source::kEnergy];
+  if (!shown_energy_ || time - shown_energy_->since >= std::chrono::seconds(1)) {
+    shown_energy_ = {time, energy.counted_seconds, energy.uncounted_seconds, sums_};
+  }
+  energy.counted_seconds = shown_energy_->counted_seconds;
+  energy.uncounted_seconds = shown_energy_->uncounted_seconds;
+  for (const Quantity domain : {Quantity::kPackageJoules, Quantity::kDramJoules}) {
+    if (!snapshot.totals[domain]) continue;
+    snapshot.totals[domain] = std::floor(shown_energy_->sums[domain].value());
+  }
+}
+
+Peaks SocketTally::FindPeaks(const Processor& processor, const Socket& socket,
+                             const SocketSnapshot& snapshot) const {
+  Peaks peaks;
+  if (snapshot.sources[Source::kMemory].up) {
+    double sum = 0;
+    bool known = !memory_clocks_.empty();
+    for (const auto& [channel, clock] : memory_clocks_) {
+      known = known && clock.hertz().has_value();
+      sum += RoundToMegahertz(clock.hertz().value_or(0)) * kBytesPerMemoryClock;
+    }
+    if (known) peaks.memory_bytes_per_second = sum;
+    if (model_.memory_peak_bytes_per_second) {
+      peaks.memory_bytes_per_second = model_.memory_peak_bytes_per_second;
+    }
+  }
+
+  const double per_cycle = CatalogueFor(processor.microarchitecture).FlopsPerCycle(processor);
+  const double hertz =
+      model_.peak_clock_hertz.value_or(RoundToMegahertz(base_clock_.hertz().value_or(0)));
+  if (snapshot.sources[Source::kFlops].up && per_cycle * hertz > 0) {
+    const double flops = static_cast<double>(socket.cores.size()) * per_cycle * hertz;
+    peaks.clock_hertz = hertz;
+    peaks.double_flops_per_second = flops;
+    peaks.single_flops_per_second = 2 * flops;
+  }
+  return peaks;
+}
+
+}  // namespace rooflined

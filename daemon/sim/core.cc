@@ -1,0 +1,175 @@
+#include "daemon/sim/core.h"
+
+#include <algorithm>
+
+namespace rooflined::sim {
+namespace {
+
+constexpr std::uint64_t k48Bits = 0xFFFF'FFFF'FFFF;
+constexpr std::uint64_t kWritableControlBits = 0x30F'FFD7'FFFF;
+// A little of all work is the kernel's, so that a missing mode bit shows.
+constexpr double kKernelShare = 0.02;
+// Even an idle CPU wakes for interrupts.
+constexpr double kLeastBusy = 1e-5;
+
+unsigned EventOf(std::uint64_t control) {
+  return static_cast<unsigned>((control & 0xFF) | (control >> 24 & 0xF00));
+}
+
+double If(bool selected, double rate) { return selected ? rate : 0; }
+
+}  // namespace
+
+Core::Core(const Model& model)
+    : generation_(model.generation()),
+      base_hertz_(model.base_hertz),
+      busy_hertz_(model.busy_hertz),
+      counters_((model.sockets.front().Leaf(0x80000001).ecx & 0x80'0000) != 0 ? 6 : 0),
+      has_global_control_((model.sockets.front().Leaf(0x80000022).eax & 1) != 0) {
+  SetWork(0, {});
+}
+
+void Core::SetWork(double time, const Work& work) {
+  work_ = work;
+  const double busy = std::max(work.busy, kLeastBusy);
+  truth_.flops.SetRate(time, work.flops_per_second);
+  truth_.cycles.SetRate(time, busy * busy_hertz_);
+  truth_.instructions.SetRate(time, busy * busy_hertz_ * work.instructions_per_cycle);
+  truth_.active_seconds.SetRate(time, busy);
+  truth_.read_bytes.SetRate(time, work.read_bytes_per_second);
+  truth_.write_bytes.SetRate(time, work.write_bytes_per_second);
+  Retune(time);
+}
+
+std::optional<std::uint64_t> Core::Read(double time, std::uint32_t address) const {
+  if (const std::uint32_t offset = address - 0xC0010200; offset < 2 * counters_) {
+    const unsigned counter = offset / 2;
+    if (offset % 2 == 0) return controls_[counter];
+    // A merged pair is 64 bits wide.
+    return counts_[counter].Count(time) & (IsMerged(counter) ? ~std::uint64_t{0} : k48Bits);
+  }
+  switch (address) {
+    case 0x10:
+      return static_cast<std::uint64_t>((1000 + time) * base_hertz_);
+    case 0xE7:
+    case 0xC00000E7:
+      return static_cast<std::uint64_t>((500 + truth_.active_seconds.At(time)) * base_hertz_);
+    case 0xE8:
+    case 0xC00000E8:
+      return 0x1E5'0000'0000 + truth_.cycles.Count(time);
+    case 0xC00000E9:
+      return irperf_.Count(time) & k48Bits;
+    case 0xC0010015:
+      return hwcr_;
+    case 0xC0000301:
+      return has_global_control_ ? std::optional(global_control_) : std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+bool Core::Write(double time, std::uint32_t address, std::uint64_t value) {
+  if (const std::uint32_t offset = address - 0xC0010200; offset < 2 * counters_) {
+    if (offset % 2 == 1) {
+      counts_[offset / 2].Set(time, static_cast<double>(value & k48Bits));
+    } else if ((value & ~kWritableControlBits) == 0) {
+      controls_[offset / 2] = value;
+    } else {
+      return false;
+    }
+  } else if (address == 0xC0000301 && has_global_control_ && value <= 0x3F) {
+    global_control_ = value;
+  } else if (address == 0xC0010015) {
+    hwcr_ = value;
+  } else {
+    return false;
+  }
+  Retune(time);
+  return true;
+}
+
+bool Core::Runs(unsigned counter) const {
+  return (controls_[counter] & 0x40'0000) != 0 &&
+         (!has_global_control_ || (global_control_ >> counter & 1) != 0);
+}
+
+bool Core::IsMerged(unsigned counter) const {
+  return counter % 2 == 0 && Runs(counter + 1) && EventOf(controls_[counter + 1]) == 0xFFF;
+}
+
+void Core::Retune(double time) {
+  for (unsigned counter = 0; counter < counters_; ++counter) {
+    const std::uint64_t control = controls_[counter];
+    const double modes = If((control & 0x1'0000) != 0, 1 - kKernelShare) +
+                         If((control & 0x2'0000) != 0, kKernelShare);
+    // Edge, invert, threshold and guest-only all count something else, which is not modelled.
+    const bool plain = (control & 0x100'FF84'0000) == 0;
+    const double rate = EventRate(EventOf(control), control >> 8 & 0xFF, IsMerged(counter));
+    counts_[counter].SetRate(time, If(Runs(counter) && plain, modes * rate));
+  }
+  irperf_.SetRate(time, If((hwcr_ & 0x4000'0000) != 0, truth_.instructions.rate()));
+}
+
+double Core::EventRate(unsigned event, unsigned unit_mask, bool merged) const {
+  const bool zen4_or_5 = generation_ == Generation::kZen4 || generation_ == Generation::kZen5;
+  // All memory is near. The L2 prefetcher fetches most lines of a stream before L1 asks for them.
+  const double lines = work_.read_bytes_per_second / 64;
+  const double from_dram = If((unit_mask & 0x08) != 0, lines);
+  switch (event) {
+    case 0x76:
+      return truth_.cycles.rate();
+    case 0xC0:
+      return truth_.instructions.rate();
+    case 0x03:
+      return FlopRate(unit_mask, merged);
+    case 0x08:
+      return If(zen4_or_5, MicroOpRate(unit_mask));
+    case 0x43:
+      return 0.15 * from_dram;
+    case 0x59:
+      return 0.01 * from_dram;
+    case 0x5A:
+      return 0.24 * from_dram;
+    case 0x44:
+      return If(generation_ != Generation::kZen2, 0.4 * from_dram);
+    case 0x72:
+      return If(zen4_or_5 ? (unit_mask & 0x1F) == 0x1F : unit_mask == 0xFF, 0.6 * lines) +
+             If(zen4_or_5 && (unit_mask & 0xE0) == 0xE0, 0.24 * lines);
+    case 0x165:
+      return If(generation_ == Generation::kZen5, from_dram);
+    default:
+      return 0;
+  }
+}
+
+double Core::FlopRate(unsigned unit_mask, bool merged) const {
+  const bool bfloat = work_.precision == Precision::kBfloat16;
+  double scalar = work_.flops_per_second * work_.scalar_share;
+  double packed = work_.flops_per_second - scalar;
+  // Alone, a counter adds at most 15 in a cycle in which two FMA pipes retire.
+  if (!merged) packed *= std::min(1.0, 15 / (4 * work_.lanes()));
+
+  if (generation_ == Generation::kZen4 && bfloat) {
+    return If((unit_mask & 0x10) != 0, scalar + packed);
+  }
+  if (generation_ == Generation::kZen5) {
+    // Bits 7:5 are a number, not flags.
+    const unsigned type = unit_mask >> 5;
+    const unsigned scalar_type = bfloat ? 1 : work_.precision == Precision::kSingle ? 2 : 4;
+    scalar = If(type == 0 || type == scalar_type, scalar);
+    packed = If(type == 0 || type == (bfloat ? 1 : scalar_type + 1), packed);
+  }
+  const double operations = If((unit_mask & 1) != 0, 0.10) + If((unit_mask & 2) != 0, 0.08) +
+                            If((unit_mask & 4) != 0, 0.02) + If((unit_mask & 8) != 0, 0.80);
+  return operations * (scalar + packed);
+}
+
+double Core::MicroOpRate(unsigned unit_mask) const {
+  const double scalar = work_.flops_per_second * work_.scalar_share;
+  const double packed = work_.flops_per_second - scalar;
+  // 0x08, 0x10 and 0x20 are the widths 128, 256 and 512.
+  return If((unit_mask & 0x04) != 0, scalar / 2) +
+         If((unit_mask & work_.vector_bits / 16) != 0, packed / (2 * work_.lanes()));
+}
+
+}  // namespace rooflined::sim

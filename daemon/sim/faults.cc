@@ -1,0 +1,73 @@
+#include "daemon/sim/faults.h"
+
+#include <array>
+#include <cerrno>
+
+namespace rooflined::sim {
+namespace {
+
+void FailAccesses(SimHost& host, CpuId cpu, bool on) {
+  if (on) host.kernel().failing_cpus.insert(cpu);
+  if (!on) host.kernel().failing_cpus.erase(cpu);
+}
+
+// Like `likwid-perfctr -f`: it overwrites whatever is there, and leaves zeroes.
+template <std::uint32_t kFirstControl, unsigned kCounters, std::uint64_t kControl>
+void TakeCounters(SimHost& host, CpuId cpu, bool on) {
+  for (std::uint32_t counter = 0; counter < kCounters; ++counter) {
+    host.silicon().Write(cpu, kFirstControl + 2 * counter, on ? kControl : 0);
+    host.silicon().Write(cpu, kFirstControl + 2 * counter + 1, 0);
+  }
+}
+
+void Spike(SimHost& host, CpuId cpu, bool on) {
+  for (std::uint32_t address = 0xC0010201; on && address <= 0xC001020B; address += 2) {
+    Silicon& silicon = host.silicon();
+    silicon.Write(cpu, address, silicon.Read(cpu, address).value_or(0) + 0x8000'0000'0000);
+  }
+}
+
+void ClearGlobalControl(SimHost& host, CpuId cpu, bool on) {
+  if (on) host.silicon().Write(cpu, 0xC0000301, 0);
+}
+
+void Saturate(SimHost& host, CpuId cpu, bool on) {
+  if (on) host.silicon().Write(cpu, 0xC0010801, 0xFFFF'FFFF'FFFF);
+}
+
+void SilenceMemory(SimHost& host, CpuId cpu, bool on) {
+  Silicon& silicon = host.silicon();
+  silicon.MemoryOf(cpu).SetSilent(silicon.time(), on);
+}
+
+template <int kError>
+void RefuseOpen(SimHost& host, CpuId /*cpu*/, bool on) {
+  host.kernel().msr_open_error = on ? kError : 0;
+}
+
+template <bool Kernel::* kSwitch>
+void Switch(SimHost& host, CpuId /*cpu*/, bool on) {
+  host.kernel().*kSwitch = on;
+}
+
+constexpr auto kFaultKinds = std::to_array<FaultKind>({
+    {"eio", FailAccesses},
+    {"core_counters_taken", TakeCounters<0xC0010200, 6, 0x4100C0>},
+    {"umc_counters_taken", TakeCounters<0xC0010800, 4, 0x80000005>},
+    {"spike", Spike},
+    {"global_control_cleared", ClearGlobalControl},
+    {"umc_saturated", Saturate},
+    {"silent_memory", SilenceMemory},
+    {"offline", [](SimHost& host, CpuId cpu, bool on) { host.SetOnline(cpu, !on); }},
+    {"nmi_watchdog", [](SimHost& host, CpuId /*cpu*/, bool on) { host.SetNmiWatchdog(on); }},
+    {"no_msr_module", RefuseOpen<ENOENT>},
+    {"no_msr_permission", RefuseOpen<EACCES>},
+    {"lockdown", Switch<&Kernel::lockdown>},
+    {"msr_writes_off", Switch<&Kernel::msr_writes_off>},
+});
+
+}  // namespace
+
+absl::Span<const FaultKind> FaultKinds() { return kFaultKinds; }
+
+}  // namespace rooflined::sim

@@ -1,0 +1,145 @@
+#include "daemon/sim/silicon.h"
+
+#include <algorithm>
+#include <set>
+
+namespace rooflined::sim {
+namespace {
+
+// Interrupts and DMA keep the memory from ever being quite idle.
+constexpr double kBackgroundReadBytes = 2e7;
+constexpr double kBackgroundWriteBytes = 1e7;
+// The energy counter starts 100 J short of 2^32, so that every run soon meets a wrap.
+constexpr double kCountsPerJoule = 65536;
+constexpr double kJoulesAtStart = 65436;
+
+}  // namespace
+
+Silicon::Silicon(Model model) : model_(std::move(model)) {
+  for (std::uint32_t number = 0; number < model_.cpus(); ++number) {
+    const CpuId cpu{number};
+    cpus_.push_back(
+        {.socket = model_.SocketOf(cpu), .die = model_.DieOf(cpu), .core = Core(model_)});
+  }
+  for (unsigned socket = 0; socket < model_.sockets.size(); ++socket) {
+    packages_.push_back({.dies = {model_.sockets[socket].dies, MemorySystem(model_, socket)}});
+  }
+  Rebalance();
+}
+
+void Silicon::SetWork(const std::vector<CpuId>& cpus, const Work& work) {
+  const auto last = static_cast<double>(cpus.size()) - 1;
+  for (std::size_t i = 0; i < cpus.size(); ++i) {
+    const double tilt = last > 0 ? 0.1 * (static_cast<double>(i) / last - 0.5) : 0;
+    Cpu& cpu = cpus_.at(Number(cpus[i]));
+    cpu.assigned = work;
+    cpu.assigned.instructions_per_cycle *= 1 + tilt;
+    cpu.assigned.flops_per_second *= 1 + tilt;
+    cpu.assigned.read_bytes_per_second *= 1 - tilt;
+    cpu.assigned.write_bytes_per_second *= 1 - tilt;
+    if (cpu.online) cpu.core.SetWork(time_, cpu.assigned);
+  }
+  Rebalance();
+}
+
+void Silicon::SetOnline(CpuId id, bool online) {
+  Cpu& cpu = cpus_.at(Number(id));
+  cpu.online = online;
+  cpu.core.SetWork(time_, online ? cpu.assigned : Work{});
+  Rebalance();
+}
+
+void Silicon::Rebalance() {
+  for (unsigned socket = 0; socket < packages_.size(); ++socket) {
+    Package& package = packages_[socket];
+    std::vector<double> reads(package.dies.size(), kBackgroundReadBytes);
+    std::vector<double> writes(package.dies.size(), kBackgroundWriteBytes);
+    double busy = 0;
+    double bytes = 0;
+    for (const Cpu& cpu : cpus_) {
+      if (cpu.socket != socket) continue;
+      const Work& work = cpu.core.work();
+      reads[cpu.die] += work.read_bytes_per_second;
+      writes[cpu.die] += work.write_bytes_per_second;
+      bytes += work.read_bytes_per_second + work.write_bytes_per_second;
+      busy += work.busy;
+    }
+    for (std::size_t die = 0; die < package.dies.size(); ++die) {
+      package.dies[die].SetTraffic(time_, reads[die], writes[die]);
+    }
+    const double load = 0.25 + 0.55 * std::min(busy / model_.sockets[socket].cores, 1.0) +
+                        0.2 * bytes / model_.PeakBytesPerSecond(socket);
+    package.joules.SetRate(time_, model_.rated_watts * load);
+  }
+}
+
+CpuidLeaf Silicon::Cpuid(CpuId id, std::uint32_t leaf) const {
+  const Cpu& cpu = cpus_.at(Number(id));
+  CpuidLeaf answer = model_.sockets[cpu.socket].Leaf(leaf);
+  if (leaf == 0x8000001E) answer.ecx = cpu.socket * model_.sockets.front().dies + cpu.die;
+  return answer;
+}
+
+std::optional<std::uint64_t> Silicon::Read(CpuId id, std::uint32_t address) const {
+  const Cpu& cpu = cpus_[Number(id)];
+  if (const auto value = cpu.core.Read(time_, address)) return value;
+  const Package& package = packages_[cpu.socket];
+  if (address == 0xC0010299) return 0xA1003;
+  if (address != 0xC001029B) return package.dies[cpu.die].Read(time_, address);
+
+  const auto counts =
+      static_cast<std::uint64_t>((kJoulesAtStart + package.joules.At(time_)) * kCountsPerJoule);
+  const bool narrow = model_.generation() < Generation::kZen4;
+  return narrow ? counts & 0xFFFF'FFFF : counts;
+}
+
+bool Silicon::Write(CpuId cpu, std::uint32_t address, std::uint64_t value) {
+  return cpus_[Number(cpu)].core.Write(time_, address, value) ||
+         MemoryOf(cpu).Write(time_, address, value);
+}
+
+MemorySystem& Silicon::MemoryOf(CpuId id) {
+  const Cpu& cpu = cpus_[Number(id)];
+  return packages_[cpu.socket].dies[cpu.die];
+}
+
+SocketTruth Silicon::Truth(unsigned socket) const {
+  const Package& package = packages_.at(socket);
+  SocketTruth truth{.joules = package.joules.At(time_)};
+  for (const Cpu& cpu : cpus_) {
+    if (cpu.socket != socket) continue;
+    const Core::Truth& done = cpu.core.truth();
+    truth.flops += done.flops.At(time_);
+    truth.instructions += done.instructions.At(time_);
+    truth.cycles += done.cycles.At(time_);
+    truth.active_seconds += done.active_seconds.At(time_);
+  }
+  for (unsigned die = 0; die < package.dies.size(); ++die) {
+    for (const MemorySystem::Channel& channel : package.dies[die].channels()) {
+      const SocketTruth::Channel bytes{channel.read_bytes.At(time_), channel.write_bytes.At(time_)};
+      truth.channels[32 * die + channel.number] = bytes;
+      truth.read_bytes += bytes.read_bytes;
+      truth.write_bytes += bytes.write_bytes;
+    }
+  }
+  return truth;
+}
+
+std::vector<RegisterValue> Silicon::ProgrammedControls() const {
+  std::vector<RegisterValue> controls;
+  const auto scan = [&](CpuId cpu, std::uint32_t first) {
+    for (std::uint32_t address = first; const auto value = Read(cpu, address); address += 2) {
+      if (*value != 0) controls.push_back({cpu, address, *value});
+    }
+  };
+  std::set<std::pair<unsigned, unsigned>> dies;
+  for (std::uint32_t number = 0; number < cpus_.size(); ++number) {
+    scan(CpuId{number}, 0xC0010200);
+    if (!dies.emplace(cpus_[number].socket, cpus_[number].die).second) continue;
+    scan(CpuId{number}, 0xC0010240);
+    scan(CpuId{number}, 0xC0010800);
+  }
+  return controls;
+}
+
+}  // namespace rooflined::sim

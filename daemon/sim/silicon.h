@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "daemon/sim/core.h"
+#include "daemon/sim/memory_system.h"
+#include "daemon/sim/model.h"
+
+namespace rooflined::sim {
+
+// What a socket has truly done since the simulation began.
+struct SocketTruth {
+  struct Channel {
+    double read_bytes, write_bytes;
+  };
+
+  double flops = 0, instructions = 0, cycles = 0, active_seconds = 0;
+  double read_bytes = 0, write_bytes = 0, joules = 0;
+  // A further die's channels count on from 32.
+  std::map<unsigned, Channel> channels;
+};
+
+struct RegisterValue {
+  CpuId cpu;
+  std::uint32_t address;
+  std::uint64_t value;
+
+  bool operator==(const RegisterValue&) const = default;
+};
+
+// The hardware of a node, with no kernel above it.
+class Silicon {
+ public:
+  explicit Silicon(Model model);
+
+  const Model& model() const { return model_; }
+  double time() const { return time_; }
+  void AdvanceTo(double time) { time_ = time; }
+
+  // `work` is the mean of the CPUs. Each does up to 5% more or less, so that no two are alike.
+  void SetWork(const std::vector<CpuId>& cpus, const Work& work);
+  // An offline CPU does nothing, and takes up its work again when it returns.
+  void SetOnline(CpuId cpu, bool online);
+  bool IsOnline(CpuId cpu) const { return Number(cpu) < cpus_.size() && cpus_[Number(cpu)].online; }
+
+  CpuidLeaf Cpuid(CpuId cpu, std::uint32_t leaf) const;
+  // Nothing, or false, where the CPU would fault.
+  std::optional<std::uint64_t> Read(CpuId cpu, std::uint32_t address) const;
+  bool Write(CpuId cpu, std::uint32_t address, std::uint64_t value);
+
+  const Core& CoreOf(CpuId cpu) const { return cpus_[Number(cpu)].core; }
+  MemorySystem& MemoryOf(CpuId cpu);
+  SocketTruth Truth(unsigned socket) const;
+
+  // Every event select that is not zero. One CPU stands for each die's shared registers.
+  std::vector<RegisterValue> ProgrammedControls() const;
+
+ private:
+  struct Cpu {
+    unsigned socket, die;
+    Core core;
+    Work assigned;
+    bool online = true;
+  };
+
+  struct Package {
+    std::vector<MemorySystem> dies;
+    Meter joules;
+  };
+
+  void Rebalance();
+
+  Model model_;
+  double time_ = 0;
+  std::vector<Cpu> cpus_;
+  std::vector<Package> packages_;
+};
+
+}  // namespace rooflined::sim

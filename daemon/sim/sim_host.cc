@@ -1,0 +1,196 @@
+#include "daemon/sim/sim_host.h"
+
+#include <cerrno>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "daemon/host/cpu_list.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined::sim {
+namespace {
+
+// The clock of a node that has been up for a while.
+constexpr std::chrono::seconds kUptimeAtStart{1000};
+constexpr absl::string_view kCpuDirectory = "/sys/devices/system/cpu/";
+
+}  // namespace
+
+class SimHost::Device final : public MsrDevice {
+ public:
+  Device(SimHost& host, CpuId cpu) : host_(host), cpu_(cpu) {}
+
+  absl::StatusOr<std::uint64_t> Read(std::uint32_t address) override {
+    if (const int error = Begin({.write = false, .reg = {cpu_, address, 0}})) {
+      return Failure(error, "read", address);
+    }
+    if (const auto value = host_.silicon_.Read(cpu_, address)) return *value;
+    return Failure(EIO, "read", address);
+  }
+
+  absl::Status Write(std::uint32_t address, std::uint64_t value) override {
+    Kernel& kernel = host_.kernel_;
+    int error = Begin({.write = true, .reg = {cpu_, address, value}});
+    if (kernel.lockdown || kernel.msr_writes_off) error = EPERM;
+    if (error != 0) return Failure(error, "write", address);
+    kernel.tainted = true;
+    const bool done = kernel.drops_msr_writes || host_.silicon_.Write(cpu_, address, value);
+    return done ? absl::OkStatus() : Failure(EIO, "write", address);
+  }
+
+ private:
+  int Begin(const MsrAccess& access) {
+    if (host_.observer_) host_.observer_(access);
+    if (!host_.silicon().IsOnline(cpu_)) return ENXIO;
+    return host_.kernel_.failing_cpus.contains(cpu_) ? EIO : 0;
+  }
+
+  absl::Status Failure(int error, absl::string_view verb, std::uint32_t address) const {
+    return SystemError(error, absl::StrFormat("cannot %s simulated MSR 0x%X of CPU %d", verb,
+                                              address, Number(cpu_)));
+  }
+
+  SimHost& host_;
+  CpuId cpu_;
+};
+
+SimHost::SimHost(Model model, Clock clock) : clock_(clock), silicon_(std::move(model)) {
+  WriteTopology();
+}
+
+Duration SimHost::Elapsed() const {
+  return clock_ == Clock::kReal ? std::chrono::steady_clock::now() - start_
+                                : Duration(virtual_time_);
+}
+
+Instant SimHost::Now() const { return Instant(kUptimeAtStart + Elapsed()); }
+
+Silicon& SimHost::silicon() {
+  CatchUp();
+  return silicon_;
+}
+
+Kernel& SimHost::kernel() {
+  CatchUp();
+  return kernel_;
+}
+
+void SimHost::At(Duration time, std::function<void()> action) {
+  agenda_.emplace(time, std::move(action));
+}
+
+void SimHost::CatchUp() {
+  // An action sees the silicon at the moment that it was due.
+  if (catching_up_) return;
+  catching_up_ = true;
+  const Duration now = Elapsed();
+  while (!agenda_.empty() && agenda_.begin()->first <= now) {
+    const auto entry = agenda_.extract(agenda_.begin());
+    silicon_.AdvanceTo(std::max(silicon_.time(), ToSeconds(entry.key())));
+    entry.mapped()();
+  }
+  silicon_.AdvanceTo(ToSeconds(now));
+  catching_up_ = false;
+}
+
+void SimHost::SetOnline(CpuId cpu, bool online) {
+  silicon().SetOnline(cpu, online);
+  // Linux clears GlobalCtl on a CPU that comes online.
+  if (online) silicon_.Write(cpu, 0xC0000301, 0);
+  if (nmi_watchdog_) RunWatchdog(cpu, online);
+  WriteTopology();
+}
+
+void SimHost::SetNmiWatchdog(bool on) {
+  if (std::exchange(nmi_watchdog_, on) == on) return;
+  for (std::uint32_t cpu = 0; cpu < silicon().model().cpus(); ++cpu) {
+    if (silicon_.IsOnline(CpuId{cpu})) RunWatchdog(CpuId{cpu}, on);
+  }
+}
+
+// The kernel overwrites the counter that it wants, and leaves the event selected when it stops.
+void SimHost::RunWatchdog(CpuId cpu, bool on) {
+  silicon_.Write(cpu, 0xC0010200, on ? 0x530076 : 0x130076);
+  if (on) silicon_.Write(cpu, 0xC0010201, 0xFFF8'0000'0000);
+  if (on) silicon_.Write(cpu, 0xC0000301, 0x3F);
+}
+
+void SimHost::WriteTopology() {
+  std::erase_if(files_,
+                [](const auto& file) { return absl::StartsWith(file.first, kCpuDirectory); });
+  const Model& model = silicon_.model();
+  const unsigned cores = model.cores();
+  std::vector<CpuId> online;
+  for (std::uint32_t cpu = 0; cpu < model.cpus(); ++cpu) {
+    if (!silicon_.IsOnline(CpuId{cpu})) continue;
+    online.push_back(CpuId{cpu});
+    std::vector<CpuId> siblings;
+    for (std::uint32_t sibling = cpu % cores; sibling < model.cpus(); sibling += cores) {
+      if (silicon_.IsOnline(CpuId{sibling})) siblings.push_back(CpuId{sibling});
+    }
+    const std::string topology = absl::StrCat(kCpuDirectory, "cpu", cpu, "/topology/");
+    files_[topology + "physical_package_id"] = absl::StrCat(model.SocketOf(CpuId{cpu}), "\n");
+    files_[topology + "thread_siblings_list"] = FormatCpuList(siblings) + "\n";
+  }
+  files_[absl::StrCat(kCpuDirectory, "online")] = FormatCpuList(online) + "\n";
+}
+
+void SimHost::WriteSettings() {
+  CatchUp();
+  files_["/proc/sys/kernel/nmi_watchdog"] = nmi_watchdog_ ? "1\n" : "0\n";
+  files_["/proc/sys/kernel/tainted"] = kernel_.tainted ? "4\n" : "0\n";
+  files_["/proc/sys/kernel/random/boot_id"] = kernel_.boot_id + "\n";
+  files_["/sys/module/msr/parameters/allow_writes"] =
+      kernel_.msr_writes_off ? "off\n" : "default\n";
+  files_["/sys/kernel/security/lockdown"] = kernel_.lockdown ? "none [integrity] confidentiality\n"
+                                                             : "[none] integrity confidentiality\n";
+}
+
+absl::StatusOr<std::string> SimHost::ReadFile(absl::string_view path) {
+  WriteSettings();
+  const auto file = files_.find(std::string(path));
+  if (file == files_.end()) return SystemError(ENOENT, absl::StrCat("cannot open ", path));
+  return file->second;
+}
+
+absl::StatusOr<std::vector<std::string>> SimHost::ListDirectory(absl::string_view path) {
+  WriteSettings();
+  const std::string prefix = absl::StrCat(path, "/");
+  std::set<std::string> names;
+  for (auto file = files_.lower_bound(prefix);
+       file != files_.end() && absl::StartsWith(file->first, prefix); ++file) {
+    const std::string rest = file->first.substr(prefix.size());
+    names.insert(rest.substr(0, rest.find('/')));
+  }
+  if (names.empty()) return SystemError(ENOENT, absl::StrCat("cannot list ", path));
+  return std::vector(names.begin(), names.end());
+}
+
+absl::Status SimHost::ReplaceFile(absl::string_view path, absl::string_view content) {
+  if (kernel().run_directory_full) return SystemError(ENOSPC, absl::StrCat("cannot write ", path));
+  files_[std::string(path)] = std::string(content);
+  return absl::OkStatus();
+}
+
+absl::Status SimHost::RemoveFile(absl::string_view path) {
+  files_.erase(std::string(path));
+  return absl::OkStatus();
+}
+
+CpuidLeaf SimHost::Cpuid(CpuId cpu, std::uint32_t leaf) {
+  const bool second_hand = kernel().unreachable_cpus.contains(cpu);
+  CpuidLeaf answer = silicon_.Cpuid(second_hand ? CpuId{0} : cpu, leaf);
+  answer.second_hand = second_hand;
+  return answer;
+}
+
+absl::StatusOr<std::unique_ptr<MsrDevice>> SimHost::OpenMsr(CpuId cpu) {
+  if (const int error = silicon().IsOnline(cpu) ? kernel_.msr_open_error : ENOENT) {
+    return SystemError(error, absl::StrCat("cannot open /dev/cpu/", Number(cpu), "/msr"));
+  }
+  return std::make_unique<Device>(*this, cpu);
+}
+
+}  // namespace rooflined::sim

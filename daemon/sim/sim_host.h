@@ -1,0 +1,88 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+
+#include "daemon/host/host.h"
+#include "daemon/sim/silicon.h"
+
+namespace rooflined::sim {
+
+enum class Clock { kReal, kVirtual };
+
+// How the simulated kernel treats us. A test or a scenario may change it at any time.
+struct Kernel {
+  // ENOENT without the msr module, EACCES without permission, EPERM without CAP_SYS_RAWIO.
+  int msr_open_error = 0;
+  bool lockdown = false;
+  bool msr_writes_off = false;
+  // As QEMU does: a write succeeds and changes nothing.
+  bool drops_msr_writes = false;
+  // Every access to these gives EIO.
+  std::set<CpuId> failing_cpus;
+  // These cannot be asked for their CPUID, and CPU 0 answers instead.
+  std::set<CpuId> unreachable_cpus;
+  bool run_directory_full = false;
+  std::string boot_id = "51a7ed00-0000-4000-8000-000000000001";
+  bool tainted = false;
+};
+
+struct MsrAccess {
+  bool write;
+  RegisterValue reg;
+};
+
+// A node for the daemon to run on: the kernel's files and devices over simulated silicon.
+class SimHost final : public Host {
+ public:
+  SimHost(Model model, Clock clock);
+
+  bool simulated() const override { return true; }
+  Instant Now() const override;
+  absl::StatusOr<std::string> ReadFile(absl::string_view path) override;
+  absl::StatusOr<std::vector<std::string>> ListDirectory(absl::string_view path) override;
+  absl::Status ReplaceFile(absl::string_view path, absl::string_view content) override;
+  absl::Status RemoveFile(absl::string_view path) override;
+  CpuidLeaf Cpuid(CpuId cpu, std::uint32_t leaf) override;
+  absl::StatusOr<std::unique_ptr<MsrDevice>> OpenMsr(CpuId cpu) override;
+
+  // Both are brought up to the present first. Writing to the silicon is what another tool does.
+  Silicon& silicon();
+  Kernel& kernel();
+
+  // Moves the virtual clock.
+  void Advance(Duration duration) { virtual_time_ += duration.count(); }
+  // Runs `action` when the simulation is `time` old.
+  void At(Duration time, std::function<void()> action);
+  // Called before each access through an msr device. A read's value is 0.
+  void Observe(std::function<void(const MsrAccess&)> observer) { observer_ = std::move(observer); }
+
+  void SetOnline(CpuId cpu, bool online);
+  void SetNmiWatchdog(bool on);
+
+ private:
+  class Device;
+
+  Duration Elapsed() const;
+  void CatchUp();
+  void WriteTopology();
+  void RunWatchdog(CpuId cpu, bool on);
+  void WriteSettings();
+
+  Clock clock_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::atomic<Duration::rep> virtual_time_ = 0;
+  Silicon silicon_;
+  Kernel kernel_;
+  bool nmi_watchdog_ = false;
+  std::map<std::string, std::string> files_;
+  std::multimap<Duration, std::function<void()>> agenda_;
+  bool catching_up_ = false;
+  std::function<void(const MsrAccess&)> observer_;
+};
+
+}  // namespace rooflined::sim

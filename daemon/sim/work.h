@@ -1,0 +1,27 @@
+#pragma once
+
+namespace rooflined::sim {
+
+enum class Precision { kDouble, kSingle, kBfloat16 };
+
+// What one CPU does.
+struct Work {
+  // The share of the time that it runs.
+  double busy = 0;
+  double instructions_per_cycle = 1.5;
+  double flops_per_second = 0;
+  Precision precision = Precision::kDouble;
+  // The share of the FLOPs that scalar instructions do. Vectors of `vector_bits` do the rest.
+  double scalar_share = 0;
+  unsigned vector_bits = 512;
+  double read_bytes_per_second = 0;
+  double write_bytes_per_second = 0;
+
+  double lanes() const {
+    return vector_bits / (precision == Precision::kDouble   ? 64.0
+                          : precision == Precision::kSingle ? 32.0
+                                                            : 16.0);
+  }
+};
+
+}  // namespace rooflined::sim

@@ -1,0 +1,19 @@
+# Only the service stubs need gRPC, whose headers are slow to compile.
+function(rooflined_proto target language)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "PROTOS;OPTIONS")
+  add_library(${target} STATIC)
+  target_include_directories(${target} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+  protobuf_generate(TARGET ${target} LANGUAGE ${language} PROTOS ${arg_PROTOS} ${arg_OPTIONS})
+endfunction()
+
+rooflined_proto(rooflined_messages cpp PROTOS
+  rooflined/v1/figure.proto
+  rooflined/v1/node.proto
+  rooflined/v1/node_service.proto
+  rooflined/v1/reports.proto)
+target_link_libraries(rooflined_messages PUBLIC protobuf::libprotobuf)
+
+rooflined_proto(rooflined_stubs grpc PROTOS rooflined/v1/node_service.proto
+  OPTIONS GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
+          PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
+target_link_libraries(rooflined_stubs PUBLIC rooflined_messages gRPC::grpc++)
