@@ -34,6 +34,5 @@ add_subdirectory(daemon/sim)
 add_subdirectory(clients/rooflinectl)
 
 if(ROOFLINED_TESTS)
-  enable_testing()
   add_subdirectory(tests)
 endif()

@@ -15,13 +15,12 @@ namespace rooflined {
 absl::StatusOr<ListenAddress> ParseListenAddress(absl::string_view text) {
   const std::size_t colon = text.rfind(':');
   const absl::string_view host = text.substr(0, colon);
-  const bool bracketed = absl::StartsWith(host, "[") && absl::EndsWith(host, "]");
   std::uint32_t port = 0;
   if (colon == absl::string_view::npos || !absl::SimpleAtoi(text.substr(colon + 1), &port) ||
-      port > UINT16_MAX || host.find_first_of(bracketed ? ", " : ", :/[]") != host.npos) {
+      port > UINT16_MAX || host.find_first_of(", :/[]") != absl::string_view::npos) {
     return absl::InvalidArgumentError(
-        absl::StrCat("'", text, "' is not an address and a port; write ':10087' for every ",
-                     "interface, '127.0.0.1:10087' or '[::1]:10087'"));
+        absl::StrCat("'", text, "' is not an IPv4 address and a port; write ':10087' for every ",
+                     "interface, or one such as '127.0.0.1:10087'"));
   }
   return ListenAddress{.host = std::string(host), .port = static_cast<std::uint16_t>(port)};
 }
@@ -36,16 +35,15 @@ absl::StatusOr<Network> ParseNetwork(absl::string_view text) {
   if (inet_pton(family, parts[0].c_str(), bytes.data()) != 1 ||
       (parts.size() == 2 && !absl::SimpleAtoi(parts[1], &prefix)) || prefix > bits) {
     return absl::InvalidArgumentError(
-        absl::StrCat("'", text, "' is not an IP address or network; write one such as '10.1.2.3', ",
-                     "'10.1.0.0/16' or 'fd00::/8' (host names are not looked up)"));
+        absl::StrCat("'", text, "' is not an IP address or network; write one such as '10.1.2.3' ",
+                     "or '10.1.0.0/16' (host names are not looked up)"));
   }
   for (unsigned bit = prefix; bit < bits; ++bit) {
     bytes[bit / 8] &= static_cast<unsigned char>(~(0x80U >> bit % 8));
   }
   std::array<char, INET6_ADDRSTRLEN> address{};
   inet_ntop(family, bytes.data(), address.data(), address.size());
-  return Network{.address = v6 ? absl::StrCat("[", address.data(), "]") : address.data(),
-                 .prefix_length = prefix};
+  return Network{.address = address.data(), .prefix_length = prefix, .ipv6 = v6};
 }
 
 }  // namespace rooflined

@@ -9,20 +9,21 @@
 namespace rooflined {
 
 struct ListenAddress {
-  // An IPv6 address has its brackets. Empty means every interface.
+  // Empty means every interface.
   std::string host;
   // 0 lets the kernel choose.
   std::uint16_t port = 0;
 };
 
-// ":10087", "127.0.0.1:10087", "[::1]:10087" or "name:10087".
+// ":10087", "127.0.0.1:10087" or "name:10087". Debian builds the HTTP library without IPv6.
 absl::StatusOr<ListenAddress> ParseListenAddress(absl::string_view text);
 
 // Addresses that share a prefix.
 struct Network {
-  // With the bits after the prefix cleared. An IPv6 address has brackets.
+  // With the bits after the prefix cleared.
   std::string address;
   unsigned prefix_length;
+  bool ipv6;
 };
 
 // "10.1.0.0/16", "fd00::/8" or a single address.

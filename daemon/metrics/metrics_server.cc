@@ -1,14 +1,11 @@
 #include "daemon/metrics/metrics_server.h"
 
-#include <sys/socket.h>
-
-#include <array>
+#include <map>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <civetweb.h>
 
-#include "daemon/host/file_descriptor.h"
 #include "daemon/host/log.h"
 #include "daemon/metrics/exposition.h"
 
@@ -52,31 +49,30 @@ int OnRequest(mg_connection* connection) {
   return Respond(connection, 200, RenderMetrics(*snapshot, sampler.AgeOf(*snapshot)));
 }
 
-std::string ListeningPorts(const ListenAddress& address) {
-  if (!address.host.empty()) return absl::StrCat(address.host, ":", address.port);
-  // Two sockets, because on a dual-stack one IPv4 clients would not match the allow-list.
-  const bool has_ipv6 = FileDescriptor(socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid();
-  return absl::StrCat("0.0.0.0:", address.port,
-                      has_ipv6 ? absl::StrCat(",[::]:", address.port) : "");
+// civetweb drops whoever is not on it before a worker is spent. The last match decides.
+std::string AccessControlList(const std::vector<Network>& allow) {
+  std::string list = allow.empty() ? "+0.0.0.0/0" : "-0.0.0.0/0";
+  for (const Network& network : allow) {
+    if (!network.ipv6) absl::StrAppend(&list, ",+", network.address, "/", network.prefix_length);
+  }
+  return list;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSettings& settings,
                                                                     Sampler& sampler) {
-  const std::string ports = ListeningPorts(settings.listen_address);
-  const std::string threads = absl::StrCat(kMaxConnections);
-  const std::string timeout = absl::StrCat(kTimeoutMilliseconds);
-  std::vector<const char*> options{"listening_ports",    ports.c_str(),    //
-                                   "num_threads",        threads.c_str(),  //
-                                   "request_timeout_ms", timeout.c_str()};
-  // With a list, civetweb refuses whoever is not on it, before a worker is spent.
-  std::string allowed;
-  for (const Network& network : settings.allow) {
-    absl::StrAppend(&allowed, allowed.empty() ? "+" : ",+", network.address, "/",
-                    network.prefix_length);
-  }
-  if (!allowed.empty()) options.insert(options.end(), {"access_control_list", allowed.c_str()});
+  const ListenAddress& address = settings.listen_address;
+  const std::string host = address.host.empty() ? "0.0.0.0" : address.host;
+  const std::map<std::string, std::string> values{
+      {"listening_ports", absl::StrCat(host, ":", address.port)},
+      {"access_control_list", AccessControlList(settings.allow)},
+      {"num_threads", absl::StrCat(kMaxConnections)},
+      {"request_timeout_ms", absl::StrCat(kTimeoutMilliseconds)},
+  };
+  std::vector<const char*> options;
+  for (const auto& [key, value] : values)
+    options.insert(options.end(), {key.c_str(), value.c_str()});
   options.push_back(nullptr);
 
   mg_callbacks callbacks{};
@@ -92,9 +88,7 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSet
 
   mg_server_port bound{};
   mg_get_server_ports(server->context_, 1, &bound);
-  const std::string& host = settings.listen_address.host;
-  server->url_ =
-      absl::StrCat("http://", host.empty() ? "0.0.0.0" : host, ":", bound.port, "/metrics");
+  server->url_ = absl::StrCat("http://", host, ":", bound.port, "/metrics");
   return server;
 }
 

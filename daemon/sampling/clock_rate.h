@@ -13,6 +13,8 @@ class ClockRate {
  public:
   // `reading` must follow the one before without a gap, or Interrupt must have been called.
   void Observe(double cycles, const Reading& reading) {
+    // A delayed read at the start would spoil all that follows it.
+    if (reading.slack_seconds < first_slack_ / 4) Interrupt();
     if (seconds_ == 0) first_slack_ = reading.slack_seconds;
     cycles_ += cycles;
     seconds_ += reading.seconds;

@@ -1,0 +1,43 @@
+# Shared by the scripts. Sourcing it changes to the top of the source tree.
+# shellcheck shell=bash
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+build_packages=(
+  cmake g++ ninja-build pkg-config
+  libabsl-dev libcivetweb-dev libcli11-dev libgrpc++-dev libprotobuf-dev libspdlog-dev
+  libtomlplusplus-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
+)
+
+# Installs those of the named Debian packages that are missing. With none missing it needs neither
+# the network nor root.
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so install the counterparts of these yourself: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# build PRESET [CMAKE_OPTION...]
+build() {
+  local preset=$1
+  shift
+  install_packages "${build_packages[@]}"
+  [[ $preset != tsan ]] || install_packages g++-11
+  if (($#)) || [[ ! -f build/$preset/build.ninja ]]; then
+    cmake --preset "$preset" --log-level=WARNING "$@" >/dev/null
+  fi
+  cmake --build --preset "$preset" --parallel "$(nproc)" ${targets:+--target "${targets[@]}"}
+}

@@ -1,0 +1,18 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3)
+
+# The tests themselves need no optimiser, and it would double their build time.
+add_compile_options(-O0 -U_FORTIFY_SOURCE)
+
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS daemon/*_test.cc clients/*_test.cc)
+add_executable(unit_tests ${unit_tests} support/files.cc support/rig.cc)
+target_link_libraries(unit_tests PRIVATE
+  rooflined_config rooflined_ctl rooflined_sim GTest::gmock_main)
+target_compile_definitions(unit_tests PRIVATE ROOFLINED_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+add_executable(fuse_node e2e/fuse_node.cc)
+target_link_libraries(fuse_node PRIVATE rooflined_sim PkgConfig::FUSE)
+
+set_target_properties(unit_tests fuse_node PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,77 @@
+#include "clients/rooflinectl/doctor.h"
+
+#include <cerrno>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+
+#include "daemon/counters/msr/msr_route.h"
+#include "tests/support/rig.h"
+
+namespace rooflined::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+class DoctorTest : public testing::Test {
+ protected:
+  // With no daemon, and as one line.
+  std::string Says() {
+    EXPECT_THAT(rig_.Writes([&] { report_ = ctl::DiagnoseWithoutDaemon(rig_.host).value(); }),
+                IsEmpty());
+    std::string text = absl::StrReplaceAll(ctl::FormatDoctor(report_), {{"\n", " "}});
+    absl::RemoveExtraAsciiWhitespace(&text);
+    return text;
+  }
+
+  Rig rig_{Small(kZen4)};
+  v1::DoctorReport report_;
+};
+
+TEST_F(DoctorTest, AHealthyNodeIsProbedWithoutATrace) {
+  EXPECT_THAT(Says(), AllOf(HasSubstr("flops 0,1 msr would work"), Not(HasSubstr("DOWN")),
+                            HasSubstr("unrecognized MSR"), HasSubstr("taint")));
+  EXPECT_TRUE(report_.healthy());
+  EXPECT_THAT(SitesWithClaims(rig_.host), IsEmpty());
+}
+
+TEST_F(DoctorTest, TellsLockdownFromAllowWrites) {
+  rig_.host.kernel().lockdown = true;
+  EXPECT_THAT(Says(), AllOf(HasSubstr("DOWN (lockdown)"), HasSubstr("energy 0,1 msr would work")));
+  EXPECT_FALSE(report_.healthy());
+  rig_.host.kernel() = {.msr_writes_off = true};
+  EXPECT_THAT(Says(), AllOf(HasSubstr("DOWN (writes_off)"), Not(HasSubstr("lockdown"))));
+}
+
+TEST_F(DoctorTest, TellsAMissingModuleFromAMissingPermission) {
+  rig_.host.kernel().msr_open_error = ENOENT;
+  EXPECT_THAT(Says(), HasSubstr("modprobe msr"));
+  rig_.host.kernel().msr_open_error = EPERM;
+  EXPECT_THAT(Says(), AllOf(HasSubstr("CAP_SYS_RAWIO"), Not(HasSubstr("modprobe"))));
+}
+
+TEST_F(DoctorTest, SaysWhatTheWatchdogCostsAndStaysHealthy) {
+  rig_.host.SetNmiWatchdog(true);
+  EXPECT_THAT(Says(), AllOf(HasSubstr("fp_microops 0,1 msr DOWN (watchdog)"),
+                            HasSubstr("kernel.nmi_watchdog=0")));
+  EXPECT_TRUE(report_.healthy());
+}
+
+TEST_F(DoctorTest, SocketsThatDifferGetARowEach) {
+  for (std::uint32_t i = 0; i < 6; ++i) rig_.Poke(5, 0xC0010200 + 2 * i, 0x4100C0);
+  EXPECT_THAT(Says(), HasSubstr("flops 0 msr would work flops 1 msr PARTLY (counters_in_use)"));
+  EXPECT_FALSE(report_.healthy());
+}
+
+TEST_F(DoctorTest, KnowsACrashedDaemonsRegistersFromAnotherTools) {
+  rig_.Start();
+  rig_.Crash();
+  EXPECT_THAT(Says(), AllOf(HasSubstr("--restore-registers"), Not(HasSubstr("another tool"))));
+}
+
+}  // namespace
+}  // namespace rooflined::test

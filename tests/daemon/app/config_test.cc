@@ -1,0 +1,95 @@
+#include "daemon/app/config.h"
+
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+
+#include "daemon/host/file_descriptor.h"
+#include "tests/support/files.h"
+
+namespace rooflined::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::FieldsAre;
+using testing::HasSubstr;
+
+Config Read(const std::string& text) {
+  Config config;
+  const absl::Status status = ReadConfigFile(TemporaryFile(text).path(), config);
+  EXPECT_TRUE(status.ok()) << status;
+  return config;
+}
+
+std::string Error(const std::string& text) {
+  const TemporaryFile file(text);
+  Config config;
+  return absl::StrReplaceAll(ReadConfigFile(file.path(), config).message(), {{file.path(), "F"}});
+}
+
+TEST(ConfigTest, AnEmptyFileGivesTheDefaults) {
+  const Config config = Read("");
+  EXPECT_EQ(config.sampling.interval, 5s);
+  EXPECT_EQ(config.sampling.access, std::nullopt);
+  EXPECT_THAT(config.web.listen_address, FieldsAre("", 10087));
+  EXPECT_EQ(config.socket, "/run/rooflined/rooflined.sock");
+  EXPECT_EQ(config.state_dir, "/var/lib/rooflined");
+}
+
+TEST(ConfigTest, ReadsAFileAsWindowsSavesIt) {
+  const Config config = Read(
+      "\xEF\xBB\xBFinterval = \" 250 MS \"\r\naccess = 'MSR'\r\n[web]\r\n"
+      "listen_address = \"localhost:9\"\r\nallow = [\"10.1.2.3/16\", \" fd00::1 \"]\r\n"
+      "per_cpu_series = true\r\n[model.\"AMD EPYC 9754\"]\r\npeak_clock_hertz = 3_000_000_000");
+  EXPECT_EQ(config.sampling.interval, 250ms);
+  EXPECT_EQ(config.sampling.access, Access::kMsr);
+  EXPECT_TRUE(config.sampling.per_cpu_totals);
+  EXPECT_THAT(config.web.listen_address, FieldsAre("localhost", 9));
+  EXPECT_THAT(config.web.allow,
+              ElementsAre(FieldsAre("10.1.0.0", 16, false), FieldsAre("fd00::1", 128, true)));
+  EXPECT_EQ(config.sampling.models.at(0).peak_clock_hertz, 3e9);
+}
+
+TEST(ConfigTest, EachMistakeGetsFileLineAndRemedy) {
+  EXPECT_EQ(Error("\nintervall = '5s'"), "F:2: intervall: unknown key; did you mean 'interval'?");
+  EXPECT_EQ(Error("[web]\ninterval = '5s'"),
+            "F:2: web.interval: unknown key; move it above the first [table]");
+  EXPECT_EQ(Error("allow = []"), "F:1: allow: unknown key; move it below [web]");
+  EXPECT_EQ(Error("interval = 5"), "F:1: interval: wrong type (integer); write a string in quotes");
+  EXPECT_EQ(Error("interval = '61s'"),
+            "F:1: interval: '61s' is out of range; choose from 100ms to 60s");
+  EXPECT_THAT(Error("interval = '5'"), HasSubstr("give it a unit"));
+  EXPECT_THAT(Error("access = 'raw'"), HasSubstr("choose from auto"));
+  EXPECT_THAT(Error("web = 1"), HasSubstr("write a table: [web]"));
+  EXPECT_THAT(Error("[web]\nallow = '::1'"), HasSubstr("F:2: web.allow: wrong type (string)"));
+  EXPECT_THAT(Error("[web]\nallow = [\n'prom.example']"),
+              HasSubstr("F:3: web.allow: 'prom.example'"));
+  EXPECT_THAT(Error("[web]\nallow = ['10.0.0.0/33']"), HasSubstr("not an IP address"));
+  EXPECT_THAT(Error("[web]\nper_cpu_series = 'yes'"), HasSubstr("true or false"));
+  EXPECT_THAT(Error("[model.x]\npeak_clock_hertz = 2.4"), HasSubstr("2.4 is out of range"));
+  EXPECT_THAT(Error("[model.x]\npeak_clock_hertz = nan"), HasSubstr("out of range"));
+  EXPECT_THAT(Error("\n\ninterval = 5s"), testing::StartsWith("F:3: "));
+  for (const std::string address : {"10087", "[::1]:80", ":65536", "a,b:1", ":80s"}) {
+    EXPECT_THAT(Error("web.listen_address = '" + address + "'"), HasSubstr("write ':10087'"));
+  }
+}
+
+TEST(ConfigTest, AllMistakesAreToldAtOnce) {
+  EXPECT_THAT(Error("zzz = 1\ninterval = '1ms'"), testing::MatchesRegex("F:1: .*\nF:2: .*"));
+}
+
+TEST(ConfigTest, TheExampleIsValidAndShowsEverySettingWithItsDefault) {
+  const std::string example = ReadWholeFile(ROOFLINED_SOURCE_DIR "/deploy/rooflined.toml").value();
+  EXPECT_TRUE(Read(example).sampling.models.empty());
+  // Settings are commented out with no blank after the #.
+  const std::string enabled =
+      absl::StrReplaceAll(example, {{"\n# ", "\n# "}, {"\n#\n", "\n\n"}, {"\n#", "\n"}});
+  EXPECT_EQ(Read(enabled).sampling.interval, Config().sampling.interval);
+  EXPECT_EQ(Read(enabled).socket, Config().socket);
+  for (const Setting& setting : Settings()) {
+    EXPECT_THAT(enabled, HasSubstr(std::string("\n") + setting.key + " = "));
+  }
+}
+
+}  // namespace
+}  // namespace rooflined::test

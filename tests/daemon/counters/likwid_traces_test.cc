@@ -1,0 +1,188 @@
+// LIKWID is an independent implementation that runs on this silicon. These tests hold our register
+// accesses, and the simulator, against recordings of its own.
+
+#include <map>
+#include <set>
+#include <sstream>
+
+#include <gmock/gmock.h>
+
+#include "daemon/counters/msr/msr_route.h"
+#include "daemon/events/catalogue.h"
+#include "tests/support/files.h"
+#include "tests/support/rig.h"
+
+namespace rooflined::test {
+namespace {
+
+using Registers = std::map<std::uint32_t, std::uint64_t>;
+
+// The accesses of each section, such as "start".
+using Trace = std::map<std::string, std::vector<sim::MsrAccess>>;
+
+Trace Parse(const std::string& text) {
+  Trace trace;
+  std::string section;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("# ")) {
+      section = line.substr(2);
+      continue;
+    }
+    unsigned cpu = 0;
+    char kind = 0;
+    sim::RegisterValue reg{};
+    std::istringstream(line) >> cpu >> kind >> std::hex >> reg.address >> reg.value;
+    trace[section].push_back({.write = kind == 'W', .reg = reg});
+  }
+  return trace;
+}
+
+bool IsCoreRegister(std::uint32_t address) { return address >> 4 == 0xC001020; }
+bool IsUmcRegister(std::uint32_t address) { return address >> 8 == 0xC00108; }
+
+// The controls that `accesses` leave written.
+Registers Controls(const std::vector<sim::MsrAccess>& accesses, bool (*wanted)(std::uint32_t)) {
+  Registers controls;
+  for (const auto& [write, reg] : accesses) {
+    if (write && wanted(reg.address) && reg.address % 2 == 0) controls[reg.address] = reg.value;
+  }
+  return controls;
+}
+
+std::set<std::uint32_t> Addresses(const std::vector<sim::MsrAccess>& accesses) {
+  std::set<std::uint32_t> addresses;
+  for (const sim::MsrAccess& access : accesses) addresses.insert(access.reg.address);
+  return addresses;
+}
+
+constexpr Event kInstructions{.quantity = Quantity::kInstructions, .code = 0xC0};
+constexpr Event kCycles{.quantity = Quantity::kCycles, .code = 0x76};
+
+Event Flops(Microarchitecture generation, std::optional<std::uint16_t> other_mask = {}) {
+  Event event = CatalogueFor(generation).Find(Source::kFlops)->events.front();
+  event.mask = other_mask.value_or(event.mask);
+  return event;
+}
+
+struct Recording {
+  const char* file;
+  const char* machine;
+  // The same events as LIKWID's group, from its highest counter down.
+  std::vector<Event> core_events;
+  bool counts_memory;
+};
+
+class LikwidTraceTest : public testing::TestWithParam<Recording> {
+ protected:
+  void SetUp() override {
+    const auto text = ReferenceFile(std::string("traces/") + GetParam().file);
+    if (!text) GTEST_SKIP() << kNoReferenceData;
+    trace_ = Parse(*text);
+  }
+
+  void Replay(const std::string& section) {
+    for (const auto& [write, reg] : trace_.at(section)) {
+      if (write) rig_.Poke(0, reg.address, reg.value);
+    }
+  }
+
+  Trace trace_;
+  Rig rig_{Small(GetParam().machine, 1)};
+};
+
+TEST_P(LikwidTraceTest, OurCoreControlsAreLikwids) {
+  Registers likwid = Controls(trace_.at("start"), IsCoreRegister);
+  for (auto& [address, value] : likwid) {
+    const bool merge = (value & 0xF000000FF) == 0xF000000FF;
+    // Deliberate: we count the kernel's work too (bit 17), since a node's totals include it.
+    if (!merge) value |= 0x20000;
+    // Deliberate: Merge has no user bit, as in Linux and in LIKWID's own Zen 5 code.
+    if (merge) value &= ~std::uint64_t{0x10000};
+  }
+
+  // Deliberate: we fill the counters from the top. Showing the route no more than LIKWID used makes
+  // the addresses comparable.
+  Machine machine = DiscoverMachine(rig_.host).value();
+  machine.processor.core_counters = static_cast<unsigned>(likwid.size());
+  const EventSet set{Source::kFlops, Unit::kCore, GetParam().core_events};
+  const Site site = std::get<0>(SitesOf(Unit::kCore, machine, machine.sockets[0])).front();
+  const auto route = MakeMsrRoute(rig_.host);
+  const auto bank = route->Open(machine.processor, site, kCpu0, {&set});
+  const auto ours = rig_.Accesses([&] { bank->Read({}); });
+
+  EXPECT_EQ(Controls(ours, IsCoreRegister), likwid);
+  // Deliberate: LIKWID relies on the kernel to have set GlobalCtl, and we do not.
+  EXPECT_TRUE(Addresses(ours).contains(0xC0000301));
+  EXPECT_FALSE(Addresses(trace_.at("start")).contains(0xC0000301));
+}
+
+TEST_P(LikwidTraceTest, OurUmcControlsAreLikwids) {
+  const Registers likwid = Controls(trace_.at("start"), IsUmcRegister);
+  ASSERT_EQ(likwid.size(), GetParam().counts_memory ? 24 : 0);
+  rig_.Start();
+  for (const auto& [address, value] : likwid) {
+    // Deliberate: within each UMC's four counters we fill from the top, so LIKWID's first is our
+    // fourth and its second our third. MEMCLK and data slots take the other two.
+    EXPECT_EQ(rig_.Peek(0, address ^ 6), value) << std::hex << address;
+  }
+}
+
+TEST_P(LikwidTraceTest, WeUseItsOtherRegisters) {
+  const auto start = rig_.Accesses([&] { rig_.Start(); });
+  const std::set<std::uint32_t> ours = Addresses(start);
+  for (const char* section : {"init", "setup", "read 2"}) {
+    for (const std::uint32_t address : Addresses(trace_.at(section))) {
+      // Deliberate: we read no per-core energy, and only the even counter of a pair.
+      if (address == 0xC001029A || IsCoreRegister(address)) continue;
+      EXPECT_TRUE(ours.contains(address)) << std::hex << address;
+    }
+  }
+  // LIKWID's model starts with HWCR at 0, so its write is just the bit.
+  const sim::RegisterValue& likwid = trace_.at("setup").back().reg;
+  ASSERT_EQ(likwid.address, 0xC0010015);
+  EXPECT_EQ(rig_.Peek(0, 0xC0010015), 0x89000010 | likwid.value);
+}
+
+TEST_P(LikwidTraceTest, TheSimulatorCountsWhatLikwidPrograms) {
+  rig_.Poke(0, 0xC0000301, 0x3F);
+  for (const char* section : {"probe", "setup", "start"}) Replay(section);
+  rig_.host.Advance(std::chrono::seconds(1));
+
+  const sim::SocketTruth truth = rig_.truth();
+  double flops = 0;
+  for (const auto& [address, value] : Controls(trace_.at("start"), IsCoreRegister)) {
+    if ((value & 0xFF) == 0x03) flops += static_cast<double>(rig_.Peek(0, address + 1));
+  }
+  // It counts user mode only.
+  EXPECT_CLOSE(static_cast<double>(rig_.Peek(0, 0xC0010201)), 0.98 * truth.instructions, 1e-6);
+  if (!GetParam().counts_memory) {
+    EXPECT_CLOSE(flops, 0.98 * truth.flops, 1e-6);
+    return;
+  }
+  for (const auto& [channel, bytes] : truth.channels) {
+    const auto lines = [&, first = 0xC0010801 + 8 * channel](std::uint32_t offset) {
+      return static_cast<double>(rig_.Peek(0, first + offset));
+    };
+    EXPECT_NEAR(64 * lines(0), bytes.read_bytes, 64);
+    EXPECT_NEAR(64 * lines(2), bytes.write_bytes, 64);
+  }
+}
+
+// LIKWID's FLOPS_DP on Zen 5 selects by type. Our always-on mask, 0x0F, is all types together.
+INSTANTIATE_TEST_SUITE_P(
+    Traces, LikwidTraceTest,
+    testing::Values(Recording{"zen4-flops.txt",
+                              kZen4,
+                              {Flops(Microarchitecture::kZen4), kCycles, kInstructions},
+                              false},
+                    Recording{"zen5-flops.txt",
+                              "turin-9655",
+                              {Flops(Microarchitecture::kZen5, 0xAF),
+                               Flops(Microarchitecture::kZen5, 0x8F), kCycles, kInstructions},
+                              false},
+                    Recording{"zen4-mem.txt", kZen4, {kCycles, kInstructions}, true},
+                    Recording{"zen5-mem.txt", "turin-9655", {kCycles, kInstructions}, true}));
+
+}  // namespace
+}  // namespace rooflined::test

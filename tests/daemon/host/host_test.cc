@@ -1,0 +1,74 @@
+#include <cerrno>
+#include <filesystem>
+
+#include <gmock/gmock.h>
+
+#include "daemon/host/cpu_list.h"
+#include "daemon/host/file_descriptor.h"
+#include "daemon/host/linux_host.h"
+#include "daemon/host/system_error.h"
+#include "tests/support/files.h"
+
+namespace rooflined::test {
+namespace {
+
+TEST(CpuListTest, ReadsTheKernelsFormatAndWhatPeopleType) {
+  EXPECT_EQ(FormatCpuList(ParseCpuList("0-95,192-287\n").value()), "0-95,192-287");
+  EXPECT_EQ(FormatCpuList(ParseCpuList(" 8, 2 - 4,3,0 ").value()), "0,2-4,8");
+  EXPECT_TRUE(ParseCpuList("\n").value().empty());
+}
+
+TEST(CpuListTest, NamesThePartThatIsWrong) {
+  for (const std::string part : {"x", "4-2", "-1", "1-", "0-4294967295", "1-2-3"}) {
+    EXPECT_THAT(std::string(ParseCpuList("0," + part).status().message()),
+                testing::HasSubstr("'" + part + "'"));
+  }
+}
+
+TEST(SystemErrorTest, TellsEpermFromEacces) {
+  EXPECT_EQ(ErrnoOf(SystemError(EPERM, "x")), EPERM);
+  EXPECT_EQ(ErrnoOf(SystemError(EACCES, "x")), EACCES);
+  EXPECT_EQ(ErrnoOf(absl::InternalError("x")), 0);
+}
+
+TEST(ReadWholeFileTest, RefusesAnEndlessFile) {
+  EXPECT_EQ(ErrnoOf(ReadWholeFile("/dev/zero").status()), EFBIG);
+}
+
+class LinuxHostTest : public testing::Test {
+ protected:
+  ~LinuxHostTest() override { std::filesystem::remove_all(root_); }
+
+  TemporaryFile name_{""};
+  std::string root_ = name_.path() + ".root";
+  std::unique_ptr<Host> host_ = MakeLinuxHost(root_ + "/");
+};
+
+TEST_F(LinuxHostTest, KeepsItsFilesUnderTheRoot) {
+  ASSERT_TRUE(host_->ReplaceFile("/run/a/b", "a long first text").ok());
+  ASSERT_TRUE(host_->ReplaceFile("/run/a/b", "second").ok());
+  EXPECT_EQ(ReadWholeFile(root_ + "/run/a/b").value(), "second");
+  EXPECT_THAT(host_->ListDirectory("/run/a").value(), testing::ElementsAre("b"));
+  EXPECT_TRUE(host_->RemoveFile("/run/a/b").ok());
+  EXPECT_TRUE(host_->RemoveFile("/run/a/b").ok());
+  EXPECT_EQ(ErrnoOf(host_->ReadFile("/run/a/b").status()), ENOENT);
+}
+
+TEST_F(LinuxHostTest, AddressesARegisterByOffsetAndTakesAShortReadForAnError) {
+  ASSERT_TRUE(host_->ReplaceFile("/dev/cpu/3/msr", "0123456789abcdef\x03\x1F\x43....X").ok());
+  const auto device = host_->OpenMsr(CpuId{3}).value();
+  EXPECT_EQ(device->Read(0x10).value(), 0x582E2E2E2E431F03);
+  EXPECT_EQ(ErrnoOf(device->Read(0x14).status()), EIO);
+}
+
+TEST_F(LinuxHostTest, TakesCpuidFromTheDeviceAndElseFromTheInstruction) {
+  ASSERT_TRUE(host_->ReplaceFile("/dev/cpu/0/cpuid", "aaaabbbbccccdddd").ok());
+  EXPECT_EQ(host_->Cpuid(CpuId{0}, 0).ecx, 0x63636363);
+
+  const CpuidLeaf unreachable = host_->Cpuid(CpuId{8000}, 0);
+  EXPECT_TRUE(unreachable.second_hand);
+  EXPECT_THAT(unreachable.ebx, testing::AnyOf(0x68747541 /* Auth */, 0x756E6547 /* Genu */));
+}
+
+}  // namespace
+}  // namespace rooflined::test

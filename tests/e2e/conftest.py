@@ -1,0 +1,91 @@
+import itertools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import Daemon, FuseNode, wait_for
+
+
+@pytest.fixture
+def folder():
+    """Short enough for a socket's path, and open to other users."""
+    path = Path(tempfile.mkdtemp(prefix="rooflined-"))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def write(folder):
+    numbers = itertools.count()
+
+    def write_file(text):
+        path = folder / f"file{next(numbers)}.toml"
+        path.write_text(text)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def fuse_node(folder, write):
+    if not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        pytest.skip("/dev/fuse is not usable here")
+    nodes = []
+
+    def mount(machine, scenario=""):
+        nodes.append(FuseNode(folder / f"node{len(nodes)}", machine, write(scenario)))
+        wait_for(nodes[-1].mounted, "the FUSE mount")
+        return nodes[-1]
+
+    yield mount
+    for node in nodes:
+        node.close()
+
+
+@pytest.fixture
+def start(folder):
+    """Starts a daemon. One that still runs at the end must exit cleanly, sanitizers included."""
+    daemons = []
+
+    def start_daemon(program, *arguments, **options):
+        daemons.append(Daemon(folder / f"daemon{len(daemons)}", program, *arguments, **options))
+        daemons[-1].wait_until_serving()
+        return daemons[-1]
+
+    yield start_daemon
+    try:
+        for daemon in daemons:
+            if daemon.process.returncode is None:
+                daemon.stop()
+    finally:
+        for daemon in daemons:
+            daemon.process.kill()
+
+
+@pytest.fixture
+def simulate(start, write):
+    def start_simulator(*arguments, machine="genoa-9654-2s", scenario="", **options):
+        return start(
+            "rooflined-sim",
+            "--machine",
+            machine,
+            "--scenario",
+            write(scenario),
+            *arguments,
+            **options,
+        )
+
+    return start_simulator
+
+
+@pytest.fixture
+def this_machine(folder):
+    """A --root with this machine's devices, and a run/ that no real daemon shares."""
+    root = folder / "this"
+    root.mkdir()
+    for name in ("dev", "sys", "proc"):
+        (root / name).symlink_to(f"/{name}")
+    return root

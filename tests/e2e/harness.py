@@ -1,0 +1,134 @@
+"""Starts the real programs, and reads what they serve."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+PRESET = os.environ.get("ROOFLINED_PRESET", "release")
+BUILD = SOURCE / "build" / PRESET
+BIN = SOURCE / "build/bin" if PRESET == "release" else BUILD / "bin"
+
+# A proxy in the environment must not get our loopback requests.
+http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def wait_for(condition, what, seconds=60):
+    """Returns the condition's first true result. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+def run(program, *arguments, **options):
+    command = [BIN / program, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+
+def one_line(text):
+    return " ".join(text.split())
+
+
+class Metrics:
+    def __init__(self, text):
+        self.text = text
+        self.series = [
+            (name, dict(re.findall(r'(\w+)="([^"]*)"', labels)), float(value))
+            for name, labels, value in re.findall(r"^rooflined_(\w+)(\{.*\})? (\S+)$", text, re.M)
+        ]
+
+    def names(self):
+        return {name for name, _, _ in self.series}
+
+    def values(self, name, **wanted):
+        wanted = {label: str(value) for label, value in wanted.items()}
+        return [v for n, labels, v in self.series if n == name and wanted.items() <= labels.items()]
+
+    def value(self, name, **wanted):
+        (value,) = self.values(name, **wanted)
+        return value
+
+    def rate_since(self, before, name, source, socket, **labels):
+        def growth(metric, **wanted):
+            return self.value(metric, **wanted) - before.value(metric, **wanted)
+
+        counted = growth("counted_seconds_total", source=source, socket=socket)
+        return growth(name, socket=socket, **labels) / counted
+
+
+class Daemon:
+    """rooflined or rooflined-sim on loopback, with all its files in `folder`."""
+
+    def __init__(self, folder, program, *arguments, config="", **options):
+        folder.mkdir()
+        self.socket = folder / "socket"
+        self.state_dir = folder / "state"
+        self.log_file = folder / "log"
+        (folder / "config.toml").write_text(config)
+        command = [BIN / program, "--config", folder / "config.toml", "--socket", self.socket]
+        command += ["--state-dir", self.state_dir, "--web.listen-address", "127.0.0.1:0"]
+        with self.log_file.open("w") as log:
+            self.process = subprocess.Popen([*command, *map(str, arguments)], stderr=log, **options)
+
+    def wait_until_serving(self):
+        def serving():
+            assert self.process.poll() is None, self.log()
+            return re.search(r"serving (http://\S+:(\d+)/metrics)", self.log())
+
+        self.url, port = wait_for(serving, "the daemon").groups()
+        self.port = int(port)
+
+    def log(self):
+        return self.log_file.read_text()
+
+    def scrape(self):
+        with http.open(self.url, timeout=30) as response:
+            return Metrics(response.read().decode())
+
+    def ctl(self, *arguments):
+        return run("rooflinectl", "--socket", self.socket, *arguments)
+
+    def json(self, *arguments):
+        result = self.ctl(*arguments, "--json")
+        assert result.stdout, result.stderr
+        return json.loads(result.stdout)
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        code = self.process.wait(timeout=60)
+        assert code == (-how if how == signal.SIGKILL else 0), self.log()
+
+
+class FuseNode:
+    """A simulated node as a tree of files under `root`."""
+
+    def __init__(self, folder, machine, scenario):
+        self.root = folder / "root"
+        self.mount = folder / "mount"
+        self.root.mkdir(parents=True)
+        self.mount.mkdir()
+        for name in ("dev", "sys", "proc"):
+            (self.root / name).symlink_to(self.mount / name)
+        self.process = subprocess.Popen(
+            [BUILD / "tests/fuse_node", self.mount, machine, scenario],
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def mounted(self):
+        assert self.process.poll() is None, self.process.stderr.read()
+        return (self.mount / "truth.json").exists()
+
+    def truth(self):
+        return json.loads((self.mount / "truth.json").read_text())
+
+    def close(self):
+        self.process.terminate()
+        self.process.communicate(timeout=30)

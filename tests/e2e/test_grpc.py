@@ -1,0 +1,173 @@
+"""The gRPC API, from a client that shares no code with the daemon."""
+
+import contextlib
+import importlib
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import grpc
+import pytest
+from harness import SOURCE, wait_for
+
+SERVICE = "rooflined.v1.NodeService"
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="acting as other users needs root")
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    generated = tmp_path_factory.mktemp("generated")
+    protos = list((SOURCE / "proto").rglob("*.proto"))
+    subprocess.run(
+        ["protoc", f"-I{SOURCE}/proto", f"--python_out={generated}", *protos], check=True
+    )
+    sys.path.insert(0, str(generated))
+    return importlib.import_module("rooflined.v1.node_service_pb2")
+
+
+@pytest.fixture
+def daemon(simulate):
+    return simulate(machine="genoa-9124-1umc")
+
+
+@pytest.fixture
+def channel(daemon):
+    with grpc.insecure_channel(f"unix:{daemon.socket}") as opened:
+        yield opened
+
+
+def call(api, channel, method, kind="unary_unary", **fields):
+    request = getattr(api, f"{method}Request")(**fields)
+    stub = getattr(channel, kind)(
+        f"/{SERVICE}/{method}",
+        type(request).SerializeToString,
+        getattr(api, f"{method}Response").FromString,
+    )
+    return stub(request, timeout=60)
+
+
+def stream(api, channel, **fields):
+    return call(api, channel, "StreamSnapshots", "unary_stream", **fields)
+
+
+def as_user(uid, daemon, code):
+    """Runs Python as another user, with the socket's path in `path`."""
+    return subprocess.check_output(
+        [sys.executable, "-c", f"path = '{daemon.socket}'\n{code}"],
+        user=uid,
+        cwd="/",
+        timeout=60,
+    )
+
+
+DESCRIBE = f"""
+import grpc, sys
+describe = grpc.insecure_channel('unix:' + path).unary_unary('/{SERVICE}/DescribeNode')
+sys.stdout.buffer.write(describe(b'', timeout=30))
+"""
+
+
+def test_describes_the_node(api, channel):
+    response = call(api, channel, "DescribeNode")
+    assert response.HasField("caller_uid") and response.caller_uid == os.getuid()
+    assert response.node.simulated and response.node.microarchitecture == "zen4"
+    (only,) = response.node.sockets
+    assert (only.cpus, only.cores, list(only.channels)) == ("0-31", 16, [3])
+
+
+def test_what_is_not_measured_is_unset(api, simulate):
+    daemon = simulate("--access", "msr", scenario="[[fault]]\nkind = 'lockdown'")
+    with grpc.insecure_channel(f"unix:{daemon.socket}") as channel:
+        first = call(api, channel, "GetSnapshot").snapshot.sockets[0]
+    assert first.HasField("socket") and first.totals.cycles > 0
+    assert not first.totals.HasField("flops")
+    assert not first.peaks.HasField("memory_bytes_per_second")
+    assert (first.sources[0].source, first.sources[0].fault.cause) == ("flops", "lockdown")
+
+
+def test_a_stream_sends_ever_newer_snapshots(api, channel):
+    responses = stream(api, channel, period_seconds=1)
+    a, b, c = (next(responses).snapshot for _ in range(3))
+    assert a.sequence < b.sequence < c.sequence
+    assert a.sockets[0].totals.flops < b.sockets[0].totals.flops < c.sockets[0].totals.flops
+
+
+@pytest.mark.parametrize("period", [0, 0.5, -1, 1e9, float("nan")])
+def test_a_stream_refuses_a_bad_period(api, channel, period):
+    with pytest.raises(grpc.RpcError) as error:
+        next(stream(api, channel, period_seconds=period))
+    assert error.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+def test_streams_are_limited_and_do_not_hold_up_the_exit(api, channel, daemon):
+    streams = [stream(api, channel, period_seconds=3600) for _ in range(16)]
+    for responses in streams:
+        next(responses)
+    with pytest.raises(grpc.RpcError) as error:
+        next(stream(api, channel))
+    assert error.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+    daemon.stop()
+
+
+def length_delimited(field, text):
+    return bytes([field << 3 | 2, len(text)]) + text.encode()
+
+
+def test_health(channel):
+    check = channel.unary_unary("/grpc.health.v1.Health/Check")
+    serving = b"\x08\x01"
+    assert check(b"", timeout=30) == serving
+    assert check(length_delimited(1, SERVICE), timeout=30) == serving
+    with pytest.raises(grpc.RpcError) as error:
+        check(length_delimited(1, "nothing"), timeout=30)
+    assert error.value.code() == grpc.StatusCode.NOT_FOUND
+
+
+def test_reflection(channel):
+    info = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
+    list_services, file_of_symbol = length_delimited(7, "*"), length_delimited(4, SERVICE)
+    services, descriptors = info(iter([list_services, file_of_symbol]), timeout=30)
+    assert SERVICE.encode() in services
+    assert b"StreamSnapshots" in descriptors and b"memory_read_bytes" in descriptors
+
+
+@needs_root
+def test_each_caller_is_known_by_uid(api, daemon):
+    for uid in (65534, 0, 4242, 65534):
+        assert api.DescribeNodeResponse.FromString(as_user(uid, daemon, DESCRIBE)).caller_uid == uid
+
+
+@needs_root
+def test_a_users_connections_are_limited_and_their_server_goes_when_idle(daemon):
+    def descriptors():
+        return len(list(Path(f"/proc/{daemon.process.pid}/fd").iterdir()))
+
+    def threads():
+        return len(list(Path(f"/proc/{daemon.process.pid}/task").iterdir()))
+
+    served = """
+import socket
+connections = [socket.socket(socket.AF_UNIX) for _ in range(80)]
+for connection in connections:
+    connection.connect(path)
+print(sum(connection.recv(1) != b'' for connection in connections))
+"""
+    assert int(as_user(4242, daemon, served)) == 64
+    wait_for(lambda: descriptors() < 30, "the connections to be closed")
+
+    before = threads()
+    for uid in range(5000, 5008):
+        as_user(uid, daemon, DESCRIBE)
+    busy = threads()
+    assert busy > before
+    wait_for(lambda: threads() <= busy - 8, "the idle servers to end")
+    assert as_user(4242, daemon, DESCRIBE)
+
+
+def test_garbage_on_the_socket_harms_nobody(api, daemon, channel):
+    with socket.socket(socket.AF_UNIX) as connection, contextlib.suppress(ConnectionError):
+        connection.connect(str(daemon.socket))
+        connection.sendall(b"GET / HTTP/1.1\r\n\r\n" * 100)
+    assert call(api, channel, "GetSnapshot").snapshot.simulated

@@ -1,0 +1,28 @@
+#include "tests/support/files.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "daemon/host/file_descriptor.h"
+
+namespace rooflined::test {
+
+std::optional<std::string> ReferenceFile(const std::string& relative_path) {
+  const char* configured = std::getenv("ROOFLINED_REFERENCE_DATA");
+  const std::string folder = configured != nullptr ? configured : ROOFLINED_SOURCE_DIR "/../shared";
+  if (!std::filesystem::exists(folder)) return std::nullopt;
+  return ReadWholeFile(folder + "/" + relative_path).value();
+}
+
+TemporaryFile::TemporaryFile(const std::string& content)
+    : path_(std::filesystem::temp_directory_path() / "rooflined-XXXXXX") {
+  const FileDescriptor created(mkstemp(path_.data()));
+  std::ofstream(path_, std::ios::binary) << content;
+}
+
+TemporaryFile::~TemporaryFile() { unlink(path_.c_str()); }
+
+}  // namespace rooflined::test

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace rooflined::test {
+
+// A CPUID dump or a register trace. They are other people's recordings and not part of the
+// repository, so a test skips where this returns nothing. See docs/testing.md.
+std::optional<std::string> ReferenceFile(const std::string& relative_path);
+
+inline constexpr const char* kNoReferenceData =
+    "the CPUID dumps and LIKWID traces are absent; set ROOFLINED_REFERENCE_DATA";
+
+// A file with this content, which lasts as long as the object.
+class TemporaryFile {
+ public:
+  explicit TemporaryFile(const std::string& content);
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace rooflined::test
