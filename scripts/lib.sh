@@ -35,7 +35,7 @@ build() {
   local preset=$1
   shift
   install_packages "${build_packages[@]}"
-  [[ $preset != tsan ]] || install_packages g++-11
+  [[ $preset != asan ]] || install_packages g++-11
   if (($#)) || [[ ! -f build/$preset/build.ninja ]]; then
     cmake --preset "$preset" --log-level=WARNING "$@" >/dev/null
   fi

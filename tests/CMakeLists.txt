@@ -14,5 +14,8 @@ target_compile_definitions(unit_tests PRIVATE ROOFLINED_SOURCE_DIR="${PROJECT_SO
 add_executable(fuse_node e2e/fuse_node.cc)
 target_link_libraries(fuse_node PRIVATE rooflined_sim PkgConfig::FUSE)
 
-set_target_properties(unit_tests fuse_node PROPERTIES
+add_executable(selftest_kernels bench/selftest_kernels.cc)
+target_link_libraries(selftest_kernels PRIVATE rooflined_ctl)
+
+set_target_properties(unit_tests fuse_node selftest_kernels PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

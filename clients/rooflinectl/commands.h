@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -23,6 +24,14 @@ struct StatusOptions {
 
 absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& options);
 
-absl::StatusOr<int> RunDoctor(const CommonOptions& common, const std::string& root);
+struct DoctorOptions {
+  std::string root = "/";
+  // The daemon's, for a probe without it.
+  std::optional<std::string> config_file;
+};
+
+absl::StatusOr<int> RunDoctor(const CommonOptions& common, const DoctorOptions& options);
+
+absl::StatusOr<int> RunSelftest(const CommonOptions& common);
 
 }  // namespace rooflined::ctl

@@ -1,5 +1,7 @@
 #include "clients/rooflinectl/doctor.h"
 
+#include <pwd.h>
+
 #include <algorithm>
 
 #include <absl/strings/str_cat.h>
@@ -56,7 +58,18 @@ v1::DoctorReport Diagnose(Host& host, const v1::Node& node, const v1::Snapshot& 
     return finding.has_fault() && (finding.source() == "flops" || finding.source() == "memory");
   }));
   for (const std::string& warning : node.warnings()) report.add_notes(warning + ".");
-  report.add_notes(MsrWriteNote(host, node.simulated()));
+  // The daemon does not look up names, because a directory server could hold up its sweeps.
+  const auto lock = host.OwnerOf(kLikwidLock);
+  if (const passwd* owner = lock.ok() && *lock != 0 ? getpwuid(*lock) : nullptr) {
+    report.add_notes(
+        absl::StrCat("The owner of ", kLikwidLock, ": uid ", *lock, " is ", owner->pw_name, "."));
+  }
+  const bool uses_msrs =
+      std::ranges::count(report.sources(), "msr", &v1::SourceFinding::access) > 0;
+  report.add_notes(uses_msrs
+                       ? MsrWriteNote(host, node.simulated())
+                       : "The perf route writes no MSR itself, so it does not taint the kernel "
+                         "or cause its warning \"Write to unrecognized MSR\".");
   return report;
 }
 
@@ -68,13 +81,14 @@ v1::DoctorReport DiagnoseDaemon(Host& host, const v1::Node& node, const v1::Snap
   return report;
 }
 
-absl::StatusOr<v1::DoctorReport> DiagnoseWithoutDaemon(Host& host) {
+absl::StatusOr<v1::DoctorReport> DiagnoseWithoutDaemon(Host& host,
+                                                       const SamplingSettings& settings) {
   const auto dry_run = MakeDryRunHost(host);
   const auto machine = DiscoverMachine(*dry_run);
   if (!machine.ok()) return machine.status();
-  const Snapshot snapshot = Sweeper(*dry_run, *machine, {}).Sweep();
+  const Snapshot snapshot = Sweeper(*dry_run, *machine, settings).Sweep();
 
-  v1::DoctorReport report = Diagnose(host, ToProto(*machine), ToProto(snapshot, {}));
+  v1::DoctorReport report = Diagnose(host, DescribeNode(snapshot), ToProto(snapshot, {}));
   report.set_daemon_running(false);
   if (!SitesWithClaims(host).empty()) {
     report.add_notes(

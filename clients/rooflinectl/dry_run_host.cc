@@ -33,6 +33,20 @@ class DryRunDevice final : public MsrDevice {
   std::map<std::uint32_t, std::uint64_t> written_;
 };
 
+class DryRunEvent final : public PerfEvent {
+ public:
+  explicit DryRunEvent(std::unique_ptr<PerfEvent> real) : real_(std::move(real)) {}
+
+  PerfEvent& real() { return *real_; }
+  absl::Status Enable() override { return absl::OkStatus(); }
+  absl::StatusOr<std::size_t> Read(absl::Span<std::uint64_t> words) override {
+    return real_->Read(words);
+  }
+
+ private:
+  std::unique_ptr<PerfEvent> real_;
+};
+
 class DryRunHost final : public Host {
  public:
   explicit DryRunHost(Host& real)
@@ -46,6 +60,7 @@ class DryRunHost final : public Host {
   absl::StatusOr<std::vector<std::string>> ListDirectory(absl::string_view path) override {
     return real_.ListDirectory(path);
   }
+  absl::StatusOr<uid_t> OwnerOf(absl::string_view path) override { return real_.OwnerOf(path); }
   absl::Status ReplaceFile(absl::string_view /*path*/, absl::string_view /*content*/) override {
     return absl::OkStatus();
   }
@@ -56,6 +71,19 @@ class DryRunHost final : public Host {
     auto device = real_.OpenMsr(cpu);
     if (!device.ok()) return device;
     return std::make_unique<DryRunDevice>(*std::move(device), writable_);
+  }
+
+  RawWrites TakeRawWrites(const std::vector<CpuId>& cpus) override {
+    return real_.TakeRawWrites(cpus);
+  }
+
+  // Opening an event shows whether we may. Left disabled, it takes no counter from anyone.
+  absl::StatusOr<std::unique_ptr<PerfEvent>> OpenPerfEvent(const perf_event_attr& attributes,
+                                                           CpuId cpu, PerfEvent* leader) override {
+    auto event = real_.OpenPerfEvent(
+        attributes, cpu, leader != nullptr ? &static_cast<DryRunEvent*>(leader)->real() : nullptr);
+    if (!event.ok()) return event;
+    return std::make_unique<DryRunEvent>(*std::move(event));
   }
 
  private:

@@ -46,8 +46,16 @@ int Main(int argc, char** argv) {
 
   CLI::App& doctor =
       *app.add_subcommand("doctor", "What can be counted here, and how to mend the rest");
-  std::string root = "/";
-  doctor.add_option("--root", root, "Where dev/, sys/, proc/ and run/ are (/)")->type_name("DIR");
+  DoctorOptions doctor_options;
+  doctor
+      .add_option("--config", doctor_options.config_file,
+                  "With no daemon, probe with these settings (the daemon's default file)")
+      ->type_name("FILE");
+  doctor.add_option("--root", doctor_options.root, "Where dev/, sys/, proc/ and run/ are (/)")
+      ->type_name("DIR");
+
+  const CLI::App& selftest =
+      *app.add_subcommand("selftest", "Run known work on every core, and check the counts");
 
   try {
     app.parse(argc, argv);
@@ -60,8 +68,9 @@ int Main(int argc, char** argv) {
   }
   status_options.repeat = !every->empty();
 
-  const absl::StatusOr<int> result =
-      status.parsed() ? RunStatus(common, status_options) : RunDoctor(common, root);
+  const absl::StatusOr<int> result = status.parsed()     ? RunStatus(common, status_options)
+                                     : selftest.parsed() ? RunSelftest(common)
+                                                         : RunDoctor(common, doctor_options);
   if (!result.ok()) std::cerr << "rooflinectl: " << result.status().message() << '\n';
   return result.value_or(kExitFailure);
 }

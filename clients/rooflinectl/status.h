@@ -10,8 +10,7 @@ namespace rooflined::ctl {
 v1::StatusReport MakeStatusReport(const v1::Node& node, const v1::Snapshot& before,
                                   const v1::Snapshot& after);
 
-// Whether a source that works has not renewed its totals between the two. Energy does so at most
-// once a second.
+// Whether a source that works has not renewed its totals between the two.
 bool AwaitsRenewal(const v1::Snapshot& before, const v1::Snapshot& after);
 
 std::string FormatStatus(const v1::StatusReport& report);

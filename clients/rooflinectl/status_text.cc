@@ -103,7 +103,7 @@ std::string Footnotes(const v1::StatusReport& report) {
     std::vector<std::pair<std::string, std::vector<const char*>>> findings;
     for (const Column& column : kColumns) {
       const v1::Figure& figure = (socket.*column.figure)();
-      scaled = scaled || figure.method() == v1::METHOD_SCALED;
+      scaled = scaled || figure.method() > v1::METHOD_EXACT;
       // A share that has a coverage only repeats its rate's note.
       if ((figure.has_value() && !IsPartial(figure)) ||
           (column.peak != nullptr && figure.has_coverage())) {
@@ -124,7 +124,7 @@ std::string Footnotes(const v1::StatusReport& report) {
     }
   }
   if (!notes.empty()) notes += "'rooflinectl doctor' gives the remedies.\n";
-  return (scaled ? "~ Scaled up from counters that take turns.\n" : "") + notes;
+  return (scaled ? "~ Scaled up from part of the time, or of the CPUs.\n" : "") + notes;
 }
 
 }  // namespace

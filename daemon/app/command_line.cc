@@ -1,7 +1,5 @@
 #include "daemon/app/command_line.h"
 
-#include <unistd.h>
-
 #include <iostream>
 #include <optional>
 
@@ -10,11 +8,6 @@
 #include <absl/strings/str_split.h>
 
 namespace rooflined {
-namespace {
-
-constexpr const char* kDefaultConfigFile = "/etc/rooflined/rooflined.toml";
-
-}  // namespace
 
 std::variant<Invocation, int> ParseCommandLine(const Program& program, int argc, char** argv) {
   CLI::App app(program.description, program.name);
@@ -22,11 +15,10 @@ std::variant<Invocation, int> ParseCommandLine(const Program& program, int argc,
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   app.get_formatter()->column_width(34);
 
-  std::string file;
-  const CLI::Option* file_flag =
-      app.add_option("--config", file,
-                     absl::StrCat("Flags override it (", kDefaultConfigFile, ", if present)"))
-          ->type_name("FILE");
+  std::optional<std::string> file;
+  app.add_option("--config", file,
+                 absl::StrCat("Flags override it (", kDefaultConfigFile, ", if present)"))
+      ->type_name("FILE");
   std::vector<const CLI::Option*> flags;
   for (const Setting& setting : Settings()) {
     flags.push_back(
@@ -49,11 +41,8 @@ std::variant<Invocation, int> ParseCommandLine(const Program& program, int argc,
   Invocation invocation;
   if (*restore) invocation.action = Invocation::Action::kRestoreRegisters;
   if (*check) invocation.action = Invocation::Action::kCheckConfig;
-  if (!*file_flag) file = kDefaultConfigFile;
-  // A default file that we may not read is an error too: it could hold an allow-list.
-  if (*file_flag || access(file.c_str(), F_OK) == 0 || errno != ENOENT) {
-    const absl::Status status = ReadConfigFile(file, invocation.config);
-    if (!status.ok()) return Finish(program, status);
+  if (const absl::Status read = ReadConfigFileOrDefault(file, invocation.config); !read.ok()) {
+    return Finish(program, read);
   }
   for (std::size_t i = 0; i < flags.size(); ++i) {
     if (!*flags[i]) continue;

@@ -1,6 +1,14 @@
 #include "daemon/app/config.h"
 
+#include <pwd.h>
+#include <sys/un.h>
+#include <unistd.h>
+
 #include <array>
+#include <cerrno>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
 
 #include "daemon/app/toml_reader.h"
 #include "daemon/app/values.h"
@@ -18,14 +26,21 @@ absl::Status SetPath(absl::string_view text, Config& config) {
   return absl::OkStatus();
 }
 
+absl::Status SetSocket(absl::string_view text, Config& config) {
+  constexpr std::size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;
+  if (text.size() <= kLongest) return SetPath<&Config::socket>(text, config);
+  return absl::OutOfRangeError(
+      absl::StrCat("a socket's path can have ", kLongest, " bytes; choose a shorter one"));
+}
+
 absl::Status SetInterval(absl::string_view text, Config& config) {
   return Store(ParseDuration(text, 100ms, 60s), config.sampling.interval);
 }
 
 absl::Status SetAccess(absl::string_view text, Config& config) {
-  return Store(
-      ParseChoice<std::optional<Access>>(text, {{"auto", std::nullopt}, {"msr", Access::kMsr}}),
-      config.sampling.access);
+  return Store(ParseChoice<std::optional<Access>>(
+                   text, {{"auto", std::nullopt}, {"perf", Access::kPerf}, {"msr", Access::kMsr}}),
+               config.sampling.access);
 }
 
 absl::Status SetListenAddress(absl::string_view text, Config& config) {
@@ -44,10 +59,11 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"--web.listen-address", "ADDRESS", "web", "listen_address",
      "Where to serve /metrics; ':port' is every interface (:10087)", SetListenAddress},
     {"--socket", "PATH", "", "socket", "The gRPC socket (/run/rooflined/rooflined.sock)",
-     SetPath<&Config::socket>},
+     SetSocket},
     {"--interval", "DURATION", "", "interval", "Time between sweeps, from 100ms to 60s (5s)",
      SetInterval},
-    {"--access", "ROUTE", "", "access", "The route to the counters: auto or msr (auto)", SetAccess},
+    {"--access", "ROUTE", "", "access", "The route to the counters: auto, perf or msr (auto)",
+     SetAccess},
     {"--root", "DIR", "", "root", "Where dev/, sys/, proc/ and run/ are (/)",
      SetPath<&Config::root>},
     {"--state-dir", "DIR", "", "state_dir", "For state that outlives a boot (/var/lib/rooflined)",
@@ -61,18 +77,48 @@ void ReadWeb(const TomlTable& web, Config& config) {
   web.Texts("allow", [&](absl::string_view text) {
     return Store(ParseNetwork(text), config.web.allow.emplace_back());
   });
+  // An empty variable in a template must not open the door.
+  if (web.Has("allow") && config.web.allow.empty()) {
+    web.Reject("allow", "it lists no address; list some, or leave it out to admit everyone");
+  }
   config.sampling.per_cpu_totals = web.Boolean("per_cpu_series").value_or(false);
+}
+
+absl::StatusOr<uid_t> ParseUser(absl::string_view text) {
+  if (uid_t uid = 0; absl::SimpleAtoi(text, &uid)) return uid;
+  if (const passwd* user = getpwnam(std::string(text).c_str())) return user->pw_uid;
+  return absl::NotFoundError(
+      absl::StrCat("there is no user '", text, "'; give a known name, or the uid in quotes"));
+}
+
+void ReadOtherTools(const TomlTable& table, OtherTools& tools) {
+  table.Texts("likwid_idle_owners", [&](absl::string_view text) {
+    return Store(ParseUser(text), tools.likwid_idle_owners.emplace_back());
+  });
+  tools.watch_msr_writes = table.Boolean("watch_msr_writes").value_or(true);
 }
 
 ModelSettings ReadModel(const std::string& name, const TomlTable& table) {
   return {.model = name,
           .memory_peak_bytes_per_second = table.Number("memory_peak_bytes_per_second", 1e9, 1e14),
-          .peak_clock_hertz = table.Number("peak_clock_hertz", 1e8, 1e10)};
+          .peak_clock_hertz = table.Number("peak_clock_hertz", 1e8, 1e10),
+          .measured_memory_bytes_per_second =
+              table.Number("measured_memory_bytes_per_second", 1e8, 1e15),
+          .measured_double_flops_per_second =
+              table.Number("measured_double_flops_per_second", 1e8, 1e15),
+          .measured_single_flops_per_second =
+              table.Number("measured_single_flops_per_second", 1e8, 1e15)};
 }
 
 }  // namespace
 
 absl::Span<const Setting> Settings() { return kSettings; }
+
+absl::Status ReadConfigFileOrDefault(const std::optional<std::string>& path, Config& config) {
+  // A default file that we may not read is an error too: it could hold an allow-list.
+  if (!path && access(kDefaultConfigFile, F_OK) != 0 && errno == ENOENT) return absl::OkStatus();
+  return ReadConfigFile(path.value_or(kDefaultConfigFile), config);
+}
 
 absl::Status ReadConfigFile(const std::string& path, Config& config) {
   return ReadToml(path, [&](TomlTable top) {
@@ -83,6 +129,7 @@ absl::Status ReadConfigFile(const std::string& path, Config& config) {
       });
     }
     ReadWeb(web, config);
+    ReadOtherTools(top.Table("other_tools"), config.sampling.other_tools);
     for (const auto& [name, table] : top.NamedTables("model")) {
       config.sampling.models.push_back(ReadModel(name, table));
     }

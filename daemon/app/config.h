@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include <absl/status/status.h>
@@ -37,5 +38,10 @@ absl::Span<const Setting> Settings();
 
 // Sets what the file names, and leaves the rest.
 absl::Status ReadConfigFile(const std::string& path, Config& config);
+
+inline constexpr const char* kDefaultConfigFile = "/etc/rooflined/rooflined.toml";
+
+// With no path, reads the default file if there is one.
+absl::Status ReadConfigFileOrDefault(const std::optional<std::string>& path, Config& config);
 
 }  // namespace rooflined

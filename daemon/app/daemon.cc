@@ -20,7 +20,7 @@ namespace {
 
 // Before any thread starts, so that all inherit the mask and none dies with registers programmed.
 sigset_t BlockSignals() {
-  std::signal(SIGPIPE, SIG_IGN);
+  for (const int signal : {SIGPIPE, SIGUSR1, SIGUSR2, SIGALRM}) std::signal(signal, SIG_IGN);
   sigset_t signals;
   sigemptyset(&signals);
   for (const int signal : {SIGTERM, SIGINT, SIGQUIT, SIGHUP}) sigaddset(&signals, signal);
@@ -66,6 +66,15 @@ absl::Status RestoreAfterCrash(Host& host, const Machine& machine) {
   return absl::OkStatus();
 }
 
+absl::Status CheckNothingIsLeft(Host& host) {
+  const std::vector<std::string> sites = SitesWithClaims(host);
+  if (sites.empty()) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat("the registers of ", sites.front(),
+                                             sites.size() > 1 ? " and others" : "",
+                                             " could not be put back; bring offline CPUs online, "
+                                             "and run 'rooflined --restore-registers'"));
+}
+
 absl::Status Serve(Host& host, const Machine& machine, const Config& config,
                    const sigset_t& signals) {
   // Both listeners come first, so that a wrong address stops us before a register is written.
@@ -106,16 +115,13 @@ absl::Status RunDaemon(Host& host, const Invocation& invocation, const LockPlace
 
   Introduce(*machine, config);
   absl::Status restored = RestoreAfterCrash(host, *machine);
-  if (invocation.action == Invocation::Action::kRestoreRegisters) return restored;
+  if (invocation.action == Invocation::Action::kRestoreRegisters)
+    return restored.ok() ? CheckNothingIsLeft(host) : restored;
   if (!restored.ok()) Log(LogLevel::kWarning, restored.message());
 
   ROOFLINED_RETURN_IF_ERROR(Serve(host, *machine, config, signals));
-  if (const std::size_t left = SitesWithClaims(host).size(); left > 0) {
-    Log(LogLevel::kWarning,
-        absl::StrFormat("registers in %d places could not be put back, as on an offline CPU; the "
-                        "next start or 'rooflined --restore-registers' tries again",
-                        left));
-  }
+  if (const absl::Status left = CheckNothingIsLeft(host); !left.ok())
+    Log(LogLevel::kWarning, left.message());
   return absl::OkStatus();
 }
 

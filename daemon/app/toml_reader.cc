@@ -115,6 +115,8 @@ struct TomlTable::State {
   }
 };
 
+bool TomlTable::Has(absl::string_view key) const { return state_->Ask(key) != nullptr; }
+
 std::optional<bool> TomlTable::Boolean(absl::string_view key) const {
   const toml::node* node = state_->Ask(key);
   if (node == nullptr) return std::nullopt;
@@ -180,7 +182,7 @@ void TomlTable::Reject(absl::string_view key, absl::string_view problem) const {
 }
 
 void TomlTable::Require(absl::string_view key) const {
-  if (state_->Ask(key) == nullptr) Reject(key, "missing; add it to this table");
+  if (!Has(key)) Reject(key, "missing; add it to this table");
 }
 
 absl::Status ReadToml(const std::string& path, const std::function<void(TomlTable)>& read) {

@@ -21,6 +21,7 @@ class TomlTable {
 
   explicit TomlTable(State& state) : state_(&state) {}
 
+  bool Has(absl::string_view key) const;
   std::optional<bool> Boolean(absl::string_view key) const;
   std::optional<double> Number(absl::string_view key, double least, double most) const;
   std::optional<std::int64_t> Integer(absl::string_view key, std::int64_t least,
@@ -54,8 +55,9 @@ absl::Status ReadToml(const std::string& path, const std::function<void(TomlTabl
 // For a TextHandler: stores what a parser returned, or passes on its error.
 template <class Value, class Target>
 absl::Status Store(absl::StatusOr<Value> parsed, Target& target) {
-  if (parsed.ok()) target = *std::move(parsed);
-  return parsed.ok() ? absl::OkStatus() : parsed.status();
+  if (!parsed.ok()) return parsed.status();
+  target = *std::move(parsed);
+  return absl::OkStatus();
 }
 
 }  // namespace rooflined

@@ -4,7 +4,9 @@ namespace rooflined {
 
 void Reading::ClearInterval() {
   seconds = 0;
+  scaled = false;
   discarded.reset();
+  pending = false;
 }
 
 void Reading::SetInterval(Bracket from, Bracket to) {
@@ -25,6 +27,19 @@ void Reading::SetWrappingCount(std::size_t event, std::uint64_t before, std::uin
   if (set->events[event].limit * seconds > static_cast<double>(width.Max()) * scale) {
     DiscardInterval(Discard::kTooLong);
   }
+}
+
+std::optional<Discard> Judge(const Reading& reading) {
+  if (!reading.counted()) return reading.discarded;
+  // The energy counter moves in steps, so a very short interval can hold more than its share.
+  constexpr double kUpdateStepSeconds = 0.02;
+  const double longest = reading.seconds + reading.slack_seconds + kUpdateStepSeconds;
+  for (std::size_t i = 0; i < reading.set->events.size(); ++i) {
+    const Event& event = reading.set->events[i];
+    if (reading.counts[i] > event.limit * longest) return Discard::kAboveLimit;
+    if (reading.counts[i] == 0 && event.always_moves) return Discard::kSilent;
+  }
+  return std::nullopt;
 }
 
 }  // namespace rooflined

@@ -9,7 +9,7 @@
 #include "daemon/counters/fault.h"
 #include "daemon/events/event.h"
 #include "daemon/host/bit_field.h"
-#include "daemon/host/time.h"
+#include "daemon/host/host.h"
 
 namespace rooflined {
 
@@ -28,7 +28,11 @@ struct Reading {
   double slack_seconds = 0;
   // One for each event of the set, before its weight. Energy is in joules.
   std::array<double, kMaxEventsInSet> counts{};
+  // The events ran for part of the interval, and the counts are scaled up to all of it.
+  bool scaled = false;
   std::optional<Discard> discarded;
+  // The interval is not lost: a later reading will cover it.
+  bool pending = false;
 
   std::optional<Fault> fault;
 
@@ -43,6 +47,9 @@ struct Reading {
                         BitField width, double scale = 1);
 };
 
+// The reading's own reason to be discarded, or else the one that its counts give.
+std::optional<Discard> Judge(const Reading& reading);
+
 // The state of the node during one sweep.
 struct Conditions {
   bool nmi_watchdog = false;
@@ -54,8 +61,12 @@ class Bank {
  public:
   virtual ~Bank() = default;
 
-  // One reading for each set, valid until the next call. The first call only starts the counting.
+  // One reading for each set, valid until the next call. The first sweep only starts the counting.
   virtual absl::Span<const Reading> Read(const Conditions& conditions) = 0;
+
+  // Ends each sweep, once every bank has been read. A bank that cannot check its own registers may
+  // change its readings now.
+  virtual void Review(const RawWrites& /*writes*/) {}
 };
 
 }  // namespace rooflined

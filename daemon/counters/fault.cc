@@ -15,9 +15,11 @@ constexpr EnumArray<Cause, absl::string_view> kCauses{{
     "writes_off",
     "watchdog",
     "counters_in_use",
+    "likwid_lock",
     "device_error",
     "claim_record",
     "implausible_counts",
+    "stalled",
 }};
 
 struct DiscardText {
@@ -27,6 +29,7 @@ struct DiscardText {
 constexpr EnumArray<Discard, DiscardText> kDiscards{{{
     {"taken", "another tool reprogrammed the counter"},
     {"stopped", "the kernel or another tool stopped the counter"},
+    {"not_scheduled", "the kernel never ran the events"},
     {"read_error", "the counter could not be read"},
     {"saturated", "the counter was full"},
     {"too_long", "the counter may have wrapped twice between two sweeps"},

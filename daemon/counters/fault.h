@@ -16,10 +16,12 @@ enum class Cause {
   kWritesOff,
   kWatchdog,
   kCountersInUse,
+  kLikwidLock,
   kDeviceError,
   kClaimRecord,
   kImplausibleCounts,
-  kLast = kImplausibleCounts,
+  kStalled,
+  kLast = kStalled,
 };
 
 // Why something is not being counted. Both texts are for people, and have no full stop.
@@ -36,8 +38,10 @@ struct Fault {
 enum class Discard {
   // Another tool changed the control register.
   kTaken,
-  // GlobalCtl or HWCR stopped the counter.
+  // GlobalCtl, HWCR or the CPU going offline stopped the counter.
   kStopped,
+  // The kernel gave all the time to other perf events.
+  kNotScheduled,
   kReadError,
   kSaturated,
   // So long that the counter might have wrapped twice.

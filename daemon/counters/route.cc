@@ -5,15 +5,16 @@
 namespace rooflined {
 namespace {
 
+Fault UnknownFabrics(const Socket& socket) {
+  return {.cause = Cause::kModuleNotLoaded,
+          .detail = absl::StrCat("the channels of socket ", Number(socket.id),
+                                 " are unknown: /dev/cpu/N/cpuid cannot be read, and this process "
+                                 "may run on none of the socket's CPUs"),
+          .remedy = "run 'modprobe cpuid', and let this user read /dev/cpu/*/cpuid"};
+}
+
 Sites UmcSites(const Machine& machine, const Socket& socket, const std::string& prefix) {
-  if (socket.fabrics.empty()) {
-    return Fault{
-        .cause = Cause::kModuleNotLoaded,
-        .detail = absl::StrCat("the channels of socket ", Number(socket.id),
-                               " are unknown: /dev/cpu/N/cpuid cannot be read, and this process "
-                               "may run on none of the socket's CPUs"),
-        .remedy = "run 'modprobe cpuid', let this user read /dev/cpu/*/cpuid, and restart"};
-  }
+  if (socket.fabrics.empty()) return UnknownFabrics(socket);
   std::vector<Site> sites;
   for (const Fabric& fabric : socket.fabrics) {
     for (const Umc& umc : fabric.umcs) {
@@ -22,10 +23,29 @@ Sites UmcSites(const Machine& machine, const Socket& socket, const std::string& 
                        .unit = Unit::kUmc,
                        .socket = socket.id,
                        .cpus = fabric.cpus,
-                       .umc = umc});
+                       .channel = umc.channel,
+                       .first_counter = umc.first_counter,
+                       .counters = umc.counters});
     }
   }
   if (sites.empty()) return Lacking(machine.processor, "active memory controller (UMC)");
+  return sites;
+}
+
+Sites FabricSites(const Machine& machine, const Socket& socket, const std::string& prefix) {
+  if (machine.processor.fabric_counters == 0)
+    return Lacking(machine.processor, "Data Fabric counters");
+  if (socket.fabrics.empty()) return UnknownFabrics(socket);
+  std::vector<Site> sites;
+  for (const Fabric& fabric : socket.fabrics) {
+    const auto ordinal = static_cast<std::uint32_t>(sites.size());
+    sites.push_back({.name = absl::StrCat(prefix, "fabric-", ordinal),
+                     .unit = Unit::kDataFabric,
+                     .socket = socket.id,
+                     .cpus = fabric.cpus,
+                     .channel = ChannelId{ordinal * kChannelsPerFabric},
+                     .counters = machine.processor.fabric_counters});
+  }
   return sites;
 }
 
@@ -39,7 +59,11 @@ Sites SitesOf(Unit unit, const Machine& machine, const Socket& socket) {
   switch (unit) {
     case Unit::kCore:
       for (const CpuId cpu : socket.cpus) {
-        sites.push_back({absl::StrCat("cpu-", Number(cpu)), unit, socket.id, {cpu}});
+        sites.push_back({.name = absl::StrCat("cpu-", Number(cpu)),
+                         .unit = unit,
+                         .socket = socket.id,
+                         .cpus = {cpu},
+                         .counters = machine.processor.core_counters});
       }
       break;
     case Unit::kClock:
@@ -50,8 +74,25 @@ Sites SitesOf(Unit unit, const Machine& machine, const Socket& socket) {
       break;
     case Unit::kUmc:
       return UmcSites(machine, socket, prefix);
+    case Unit::kDataFabric:
+      return FabricSites(machine, socket, prefix);
+    case Unit::kImc:
+      // Only the kernel knows them.
+      break;
   }
   return sites;
+}
+
+Fault NoRoom(Source source, unsigned counters, bool nmi_watchdog) {
+  if (nmi_watchdog) {
+    return {Cause::kWatchdog,
+            absl::StrCat("the NMI watchdog holds one of the ", counters,
+                         " core counters, and too few are left"),
+            "run 'sysctl kernel.nmi_watchdog=0' if you can do without hard-lockup detection"};
+  }
+  return {Cause::kUnsupported,
+          absl::StrCat("the hardware's ", counters, " counters leave no room for ", Name(source)),
+          "none; sources of higher priority come first"};
 }
 
 Fault Lacking(const Processor& processor, absl::string_view what) {

@@ -26,7 +26,12 @@ struct Site {
   SocketId socket;
   // Any one of these reaches the bank.
   std::vector<CpuId> cpus;
-  std::optional<Umc> umc;
+  // The memory channel that it counts, or the first of several.
+  std::optional<ChannelId> channel;
+  // Its programmable counters, among those of its unit.
+  unsigned first_counter = 0, counters = 0;
+  // The kernel's name for it, on the perf route.
+  std::string pmu;
 };
 
 // A socket's sites of one unit, or the reason that it has none.
@@ -38,12 +43,23 @@ Sites SitesOf(Unit unit, const Machine& machine, const Socket& socket);
 // For something that CPUID does not list. A guest gets the remedy that fits a guest.
 Fault Lacking(const Processor& processor, absl::string_view what);
 
+// For a set that does not fit beside those before it.
+Fault NoRoom(Source source, unsigned counters, bool nmi_watchdog);
+
 // A way to the counters.
 class Route {
  public:
   virtual ~Route() = default;
 
   virtual Access access() const = 0;
+
+  // Looks at the kernel anew, and returns whether what it offers has changed.
+  virtual bool Refresh() { return false; }
+
+  // Why the kernel does not offer the unit on this route at all, if so.
+  virtual std::optional<Fault> Lacks(const Processor& /*processor*/, Unit /*unit*/) {
+    return std::nullopt;
+  }
 
   // Why this route can never count the set on this processor, if so.
   virtual std::optional<Fault> Refuses(const Processor& processor, const EventSet& set) = 0;

@@ -51,6 +51,22 @@ constexpr Event Lines(absl::string_view name, Quantity quantity, std::uint16_t c
           .limit = kFastestMemoryClock / 4};
 }
 
+// Reads and writes together. Zen 2 and 3 have no event for either alone.
+constexpr Event FabricChannel(std::uint16_t channel) {
+  Event event = Lines("dram_channel", kCombinedBytes,
+                      static_cast<std::uint16_t>(0x07 + 0x40 * channel), 0x38);
+  event.channel = channel;
+  return event;
+}
+
+// FP_ARITH_INST_RETIRED, for the widths and precisions that have this many lanes. An FMA counts
+// twice by itself.
+constexpr Event XeonFlops(absl::string_view name, std::uint16_t mask, double lanes) {
+  Event event = CoreEvent(name, kFlops, 0xC7, mask);
+  event.weight = lanes;
+  return event;
+}
+
 constexpr std::array kAperf{Register("aperf", kCycles, PerCycle(1.5))};
 // MPERF counts at the base clock, which the sampler measures and divides by.
 constexpr std::array kMperf{Register("mperf", kActiveSeconds, PerCycle(1))};
@@ -60,11 +76,28 @@ constexpr std::array kTsc{Register("tsc", kBaseClockCycles, PerCycle(1), /*alway
 constexpr std::array kPackageEnergy{
     Register("energy-pkg", kPackageJoules, 1000, /*always_moves=*/true)};
 
+constexpr std::array kXeonEnergy{
+    Register("energy-pkg", kPackageJoules, 2000, /*always_moves=*/true),
+    Register("energy-ram", kDramJoules, 2000)};
+
 // Bit 4 selects bfloat16 on Zen 4 alone. Zen 5 has a type field above it, in which 0 means all.
+constexpr std::array kZen2Flops{AmdFlops(0x0F, 16)};
 constexpr std::array kZen4Flops{AmdFlops(0x1F, 16)};
 constexpr std::array kZen5Flops{AmdFlops(0x0F, 32)};
 
+constexpr std::array kXeonFlops{XeonFlops("fp_1_lane", 0x03, 1), XeonFlops("fp_2_lanes", 0x04, 2),
+                                XeonFlops("fp_4_lanes", 0x18, 4), XeonFlops("fp_8_lanes", 0x60, 8),
+                                XeonFlops("fp_16_lanes", 0x80, 16)};
+constexpr std::array kXeonInstructions{CoreEvent("instructions", kInstructions, 0xC0, 0)};
+constexpr std::array kXeonCycles{CoreEvent("cycles", kCycles, 0x3C, 0)};
+
 // Mask 0x48 is DRAM in any NUMA node. L1 fills miss what the L2 prefetcher fetched first.
+// Zen 2 goes without software prefetches (0x59), so that its weight fits beside the watchdog.
+constexpr std::array kZen2Fills{CoreEvent("l1_demand_fills_from_dram", kDramFills, 0x43, 0x48),
+                                CoreEvent("l1_prefetch_fills_from_dram", kDramFills, 0x5A, 0x48),
+                                CoreEvent("l2_prefetches_missing_l3", kDramFills, 0x72, 0xFF)};
+constexpr std::array kZen3Fills{CoreEvent("l1_fills_from_dram", kDramFills, 0x44, 0x48),
+                                CoreEvent("l2_prefetches_missing_l3", kDramFills, 0x72, 0xFF)};
 constexpr std::array kZen4Fills{CoreEvent("l1_fills_from_dram", kDramFills, 0x44, 0x48),
                                 CoreEvent("l2_prefetches_missing_l3", kDramFills, 0x72, 0x1F)};
 constexpr std::array kZen5Fills{CoreEvent("l2_fills_from_dram", kDramFills, 0x165, 0x48)};
@@ -86,6 +119,19 @@ constexpr std::array kUmcBus{
           .limit = 2 * kFastestMemoryClock},
 };
 
+constexpr std::array kFabricChannels{FabricChannel(0), FabricChannel(1), FabricChannel(2),
+                                     FabricChannel(3), FabricChannel(4), FabricChannel(5),
+                                     FabricChannel(6), FabricChannel(7)};
+
+constexpr std::array kIceLakeCas{Lines("cas_reads", kReadBytes, 0x04, 0x0F),
+                                 Lines("cas_writes", kWriteBytes, 0x04, 0x30)};
+constexpr std::array kSapphireCas{Lines("cas_reads", kReadBytes, 0x05, 0xCF),
+                                  Lines("cas_writes", kWriteBytes, 0x05, 0xF0)};
+constexpr std::array kGraniteCas{Lines("cas_reads_subchannel_0", kReadBytes, 0x05, 0xCF),
+                                 Lines("cas_reads_subchannel_1", kReadBytes, 0x06, 0xCF),
+                                 Lines("cas_writes_subchannel_0", kWriteBytes, 0x05, 0xF0),
+                                 Lines("cas_writes_subchannel_1", kWriteBytes, 0x06, 0xF0)};
+
 constexpr EventSet kCyclesSet{Source::kCycles, Unit::kCore, kAperf};
 constexpr EventSet kActiveSet{Source::kCpuActive, Unit::kCore, kMperf};
 constexpr EventSet kIrperfSet{Source::kInstructions, Unit::kCore, kIrperf};
@@ -95,39 +141,61 @@ constexpr EventSet kPackageSet{Source::kEnergy, Unit::kEnergy, kPackageEnergy};
 // IRPERF is left out: it needs a write, and miscounts on Zen 1 (erratum 1054).
 constexpr std::array kUnknownSets{kCyclesSet, kActiveSet, kClockSet, kPackageSet};
 
-constexpr std::array kZen4Sets{
-    EventSet{Source::kFlops, Unit::kCore, kZen4Flops},
-    EventSet{Source::kDramFills, Unit::kCore, kZen4Fills},
-    EventSet{Source::kFpMicroOps, Unit::kCore, kFpMicroOps},
-    EventSet{Source::kMemory, Unit::kUmc, kUmcCas},
-    EventSet{Source::kMemoryBus, Unit::kUmc, kUmcBus},
-    kCyclesSet,
-    kActiveSet,
-    kIrperfSet,
-    kClockSet,
-    kPackageSet,
-};
+using Events = absl::Span<const Event>;
 
-constexpr std::array kZen5Sets{
-    EventSet{Source::kFlops, Unit::kCore, kZen5Flops},
-    EventSet{Source::kDramFills, Unit::kCore, kZen5Fills},
-    EventSet{Source::kFpMicroOps, Unit::kCore, kFpMicroOps},
-    EventSet{Source::kMemory, Unit::kUmc, kUmcCas},
-    EventSet{Source::kMemoryBus, Unit::kUmc, kUmcBus},
-    kCyclesSet,
-    kActiveSet,
-    kIrperfSet,
-    kClockSet,
-    kPackageSet,
-};
+constexpr auto FabricZen(Events flops, Events fills) {
+  return std::array{EventSet{Source::kFlops, Unit::kCore, flops},
+                    EventSet{Source::kDramFills, Unit::kCore, fills},
+                    EventSet{Source::kMemory, Unit::kDataFabric, kFabricChannels},
+                    kCyclesSet,
+                    kActiveSet,
+                    kIrperfSet,
+                    kClockSet,
+                    kPackageSet};
+}
+
+constexpr auto UmcZen(Events flops, Events fills) {
+  return std::array{EventSet{Source::kFlops, Unit::kCore, flops},
+                    EventSet{Source::kDramFills, Unit::kCore, fills},
+                    EventSet{Source::kFpMicroOps, Unit::kCore, kFpMicroOps},
+                    EventSet{Source::kMemory, Unit::kUmc, kUmcCas},
+                    EventSet{Source::kMemoryBus, Unit::kUmc, kUmcBus},
+                    kCyclesSet,
+                    kActiveSet,
+                    kIrperfSet,
+                    kClockSet,
+                    kPackageSet};
+}
+
+constexpr auto Xeon(Events cas) {
+  return std::array{EventSet{Source::kFlops, Unit::kCore, kXeonFlops},
+                    EventSet{Source::kInstructions, Unit::kCore, kXeonInstructions},
+                    EventSet{Source::kCycles, Unit::kCore, kXeonCycles},
+                    EventSet{Source::kMemory, Unit::kImc, cas},
+                    EventSet{Source::kEnergy, Unit::kEnergy, kXeonEnergy},
+                    kPackageSet,
+                    kActiveSet,
+                    kClockSet};
+}
+
+constexpr auto kZen2Sets = FabricZen(kZen2Flops, kZen2Fills);
+constexpr auto kZen3Sets = FabricZen(kZen2Flops, kZen3Fills);
+constexpr auto kZen4Sets = UmcZen(kZen4Flops, kZen4Fills);
+constexpr auto kZen5Sets = UmcZen(kZen5Flops, kZen5Fills);
+constexpr auto kIceLakeSets = Xeon(kIceLakeCas);
+constexpr auto kSapphireSets = Xeon(kSapphireCas);
+constexpr auto kGraniteSets = Xeon(kGraniteCas);
 
 constexpr auto kCatalogues = std::to_array<Catalogue>({
-    {.microarchitecture = Microarchitecture::kUnknown, .sets = kUnknownSets},
-    {.microarchitecture = Microarchitecture::kZen4, .sets = kZen4Sets, .flops_per_cycle = 16},
-    {.microarchitecture = Microarchitecture::kZen5,
-     .sets = kZen5Sets,
-     .flops_per_cycle = 16,
-     .flops_per_cycle_512 = 32},
+    {Microarchitecture::kUnknown, kUnknownSets},
+    {Microarchitecture::kZen2, kZen2Sets, 16},
+    {Microarchitecture::kZen3, kZen3Sets, 16},
+    {Microarchitecture::kZen4, kZen4Sets, 16},
+    {Microarchitecture::kZen5, kZen5Sets, 16, 32},
+    {Microarchitecture::kIceLake, kIceLakeSets, 32},
+    {Microarchitecture::kSapphireRapids, kSapphireSets, 32},
+    {Microarchitecture::kEmeraldRapids, kSapphireSets, 32},
+    {Microarchitecture::kGraniteRapids, kGraniteSets, 32},
 });
 
 }  // namespace

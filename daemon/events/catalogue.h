@@ -10,7 +10,8 @@ namespace rooflined {
 // What one generation of CPUs can count.
 struct Catalogue {
   Microarchitecture microarchitecture;
-  // The always-on sets. Within a unit, the earlier has the higher priority.
+  // The always-on sets. Within a unit, the earlier has the higher priority. Of two for the
+  // same source, the first that the node can count is taken.
   absl::Span<const EventSet> sets;
   // Double-precision FLOPs of one core in a cycle, by FMA alone. 0 where that is not known.
   double flops_per_cycle = 0;

@@ -10,7 +10,7 @@
 namespace rooflined {
 
 // A kind of counter hardware.
-enum class Unit { kCore, kClock, kUmc, kEnergy, kLast = kEnergy };
+enum class Unit { kCore, kClock, kUmc, kDataFabric, kImc, kEnergy, kLast = kEnergy };
 
 // What is counted whole or not at all, and has a coverage of its own.
 enum class Source {
@@ -65,6 +65,8 @@ struct Event {
   std::uint16_t code = 0;
   // The unit mask, or a UMC's RdWrMask.
   std::uint16_t mask = 0;
+  // For a unit that counts several memory channels, the one that this event is for.
+  std::uint32_t channel = 0;
   // How much of the quantity one count is.
   double weight = 1;
   // More counts than this in a second cannot be real.

@@ -12,6 +12,10 @@ namespace rooflined {
 // Bit n stands for counter n of one CPU or one UMC.
 using CounterMask = std::uint64_t;
 
+constexpr CounterMask FirstCounters(unsigned count) {
+  return count < 64 ? (CounterMask{1} << count) - 1 : ~CounterMask{0};
+}
+
 // The counter of each event of a set, in the set's order. Empty for a set that has no place.
 using Placement = std::vector<unsigned>;
 

@@ -39,6 +39,13 @@ absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
   return SystemError(EFBIG, "cannot read " + path);
 }
 
+bool LeavesFewDescriptors(const FileDescriptor& newest) {
+  constexpr rlim_t kReserve = 128;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<rlim_t>(newest.get()) + kReserve >= limit.rlim_cur;
+}
+
 void RaiseDescriptorLimit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);

@@ -37,4 +37,8 @@ absl::StatusOr<std::string> ReadWholeFile(const std::string& path);
 // A large node needs several descriptors for each CPU, far more than the usual soft limit.
 void RaiseDescriptorLimit();
 
+// Whether `newest` is so near the limit that keeping it would starve the servers, which then could
+// not even report the shortage.
+bool LeavesFewDescriptors(const FileDescriptor& newest);
+
 }  // namespace rooflined

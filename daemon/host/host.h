@@ -1,7 +1,10 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +13,7 @@
 #include <absl/strings/string_view.h>
 
 #include "daemon/host/ids.h"
+#include "daemon/host/perf_events.h"
 #include "daemon/host/time.h"
 
 namespace rooflined {
@@ -28,12 +32,20 @@ struct CpuidLeaf {
   bool second_hand = false;
 };
 
+// Other processes' writes through /dev/cpu/N/msr, which perf cannot see.
+struct RawWrites {
+  // Since the last look.
+  std::set<CpuId> written;
+  // Written to at any time, and not closed since.
+  std::set<CpuId> still_open;
+  // The errno that keeps us from watching the devices, or 0.
+  int watch_error = 0;
+};
+
 // The one seam to the hardware and the kernel. Paths are absolute, as the node sees them, and a
 // failure carries its errno (see system_error.h). Only Now and simulated are for every thread.
-class Host {
+class Host : public PerfEvents {
  public:
-  virtual ~Host() = default;
-
   virtual bool simulated() const = 0;
 
   // Never steps or slews.
@@ -41,6 +53,7 @@ class Host {
 
   virtual absl::StatusOr<std::string> ReadFile(absl::string_view path) = 0;
   virtual absl::StatusOr<std::vector<std::string>> ListDirectory(absl::string_view path) = 0;
+  virtual absl::StatusOr<uid_t> OwnerOf(absl::string_view path) = 0;
   // A crash leaves the old content or the new. Missing directories are made.
   virtual absl::Status ReplaceFile(absl::string_view path, absl::string_view content) = 0;
   // A missing file is no error.
@@ -48,6 +61,8 @@ class Host {
 
   virtual CpuidLeaf Cpuid(CpuId cpu, std::uint32_t leaf) = 0;
   virtual absl::StatusOr<std::unique_ptr<MsrDevice>> OpenMsr(CpuId cpu) = 0;
+  // Watches the devices of `cpus` from the first call on.
+  virtual RawWrites TakeRawWrites(const std::vector<CpuId>& cpus) = 0;
 };
 
 // A one-line file of sysfs or procfs without its newline, or "" where it cannot be read.

@@ -2,7 +2,7 @@
 
 #include <cpuid.h>
 #include <fcntl.h>
-#include <sched.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,8 +14,10 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/strip.h>
 
-#include "daemon/host/cpu_list.h"
+#include "daemon/host/affinity.h"
 #include "daemon/host/file_descriptor.h"
+#include "daemon/host/linux_perf.h"
+#include "daemon/host/msr_watch.h"
 #include "daemon/host/system_error.h"
 
 namespace rooflined {
@@ -31,7 +33,8 @@ int TransferError(ssize_t done, std::size_t wanted) {
 
 class LinuxMsrDevice final : public MsrDevice {
  public:
-  LinuxMsrDevice(FileDescriptor file, CpuId cpu) : file_(std::move(file)), cpu_(cpu) {}
+  LinuxMsrDevice(FileDescriptor file, CpuId cpu, MsrWatch& watch)
+      : file_(std::move(file)), cpu_(cpu), watch_(watch) {}
 
   absl::StatusOr<std::uint64_t> Read(std::uint32_t address) override {
     std::uint64_t value = 0;
@@ -42,8 +45,10 @@ class LinuxMsrDevice final : public MsrDevice {
   }
 
   absl::Status Write(std::uint32_t address, std::uint64_t value) override {
+    watch_.BeforeOwnWrite();
     const int error =
         TransferError(pwrite(file_.get(), &value, sizeof value, address), sizeof value);
+    watch_.AfterOwnWrite(cpu_);
     return error == 0 ? absl::OkStatus() : Failure(error, "write", address);
   }
 
@@ -55,18 +60,13 @@ class LinuxMsrDevice final : public MsrDevice {
 
   FileDescriptor file_;
   CpuId cpu_;
+  MsrWatch& watch_;
 };
 
 CpuidLeaf ExecuteCpuid(CpuId cpu, std::uint32_t leaf) {
-  using CpuSet = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
-  CpuSet before{};
-  CpuSet target{};
-  CPU_SET_S(Number(cpu), sizeof target, target.data());
-  const bool moved = sched_getaffinity(0, sizeof before, before.data()) == 0 &&
-                     sched_setaffinity(0, sizeof target, target.data()) == 0;
-  CpuidLeaf answer{.second_hand = !moved};
+  const PinnedThread pin(cpu);
+  CpuidLeaf answer{.second_hand = !pin.moved()};
   __cpuid_count(leaf, 0, answer.eax, answer.ebx, answer.ecx, answer.edx);
-  if (moved) sched_setaffinity(0, sizeof before, before.data());
   return answer;
 }
 
@@ -96,6 +96,14 @@ class LinuxHost final : public Host {
     }
     if (error) return SystemError(error.value(), "cannot list " + Resolve(path));
     return names;
+  }
+
+  absl::StatusOr<uid_t> OwnerOf(absl::string_view path) override {
+    struct stat file{};
+    const std::string resolved = Resolve(path);
+    if (stat(resolved.c_str(), &file) == 0) return file.st_uid;
+    const int error = errno;
+    return SystemError(error, "cannot find " + resolved);
   }
 
   absl::Status ReplaceFile(absl::string_view path, absl::string_view content) override {
@@ -131,7 +139,18 @@ class LinuxHost final : public Host {
   absl::StatusOr<std::unique_ptr<MsrDevice>> OpenMsr(CpuId cpu) override {
     auto file = FileDescriptor::Open(DevicePath(cpu, "msr"), O_RDWR);
     if (!file.ok()) return file.status();
-    return std::make_unique<LinuxMsrDevice>(*std::move(file), cpu);
+    if (LeavesFewDescriptors(*file))
+      return SystemError(EMFILE, "cannot open " + DevicePath(cpu, "msr"));
+    return std::make_unique<LinuxMsrDevice>(*std::move(file), cpu, msr_watch_);
+  }
+
+  RawWrites TakeRawWrites(const std::vector<CpuId>& cpus) override {
+    return msr_watch_.Take(cpus, [&](CpuId cpu) { return DevicePath(cpu, "msr"); });
+  }
+
+  absl::StatusOr<std::unique_ptr<PerfEvent>> OpenPerfEvent(const perf_event_attr& attributes,
+                                                           CpuId cpu, PerfEvent* leader) override {
+    return OpenLinuxPerfEvent(attributes, /*task=*/-1, cpu, leader);
   }
 
  private:
@@ -142,6 +161,7 @@ class LinuxHost final : public Host {
   }
 
   std::string root_;
+  MsrWatch msr_watch_;
 };
 
 }  // namespace

@@ -12,6 +12,12 @@ bool NmiWatchdogIsOn(Host& host) {
   return ReadSetting(host, "/proc/sys/kernel/nmi_watchdog") == "1";
 }
 
+int PerfEventParanoid(Host& host) {
+  int level = 0;
+  return absl::SimpleAtoi(ReadSetting(host, "/proc/sys/kernel/perf_event_paranoid"), &level) ? level
+                                                                                             : 2;
+}
+
 std::string LockdownMode(Host& host) {
   // The file lists every mode, with brackets around the one in force.
   const std::string modes = ReadSetting(host, "/sys/kernel/security/lockdown");

@@ -10,6 +10,9 @@ namespace rooflined {
 
 bool NmiWatchdogIsOn(Host& host);
 
+// 2 where it cannot be read.
+int PerfEventParanoid(Host& host);
+
 // "integrity" or "confidentiality", or "" where the kernel is not locked down.
 std::string LockdownMode(Host& host);
 

@@ -19,7 +19,6 @@ constexpr absl::string_view kCpuDirectory = "/sys/devices/system/cpu/";
 constexpr BitField kNodeId{.low = 0, .width = 8};
 // Linux reads 6 bits of this, which some parts outside the EPYC line overflow.
 constexpr BitField kUmcCounters{.low = 16, .width = 8};
-constexpr unsigned kUmcMaskBits = 32;
 
 absl::StatusOr<std::vector<CpuId>> ReadCpuList(Host& host, const std::string& path) {
   const auto text = host.ReadFile(path);
@@ -71,7 +70,7 @@ std::vector<Fabric> FindFabrics(Host& host, const Machine& machine, const Socket
     fabric.umc_mask = monitoring.ecx;
     fabric.umc_counters = static_cast<unsigned>(kUmcCounters.Get(monitoring.ebx));
     fabric.umcs = ActiveUmcs(fabric.umc_mask, fabric.umc_counters,
-                             static_cast<std::uint32_t>(fabrics.size()) * kUmcMaskBits);
+                             static_cast<std::uint32_t>(fabrics.size()) * kChannelsPerFabric);
     fabrics.push_back(std::move(fabric));
   }
   return fabrics;

@@ -17,6 +17,9 @@ struct Umc {
   unsigned first_counter, counters;
 };
 
+// A further die's channels are numbered on from this.
+inline constexpr std::uint32_t kChannelsPerFabric = 32;
+
 // One Data Fabric instance, which has its own UMC counters. An EPYC socket has one, but a package
 // with several I/O dies has more, all at the same register addresses.
 struct Fabric {

@@ -45,6 +45,8 @@ constexpr Metric kFlopsPeak{
 constexpr Metric kCounted{
     "counted_seconds_total",
     "Time that a source's totals represent. Its rate is the coverage, 0 to 1."};
+constexpr Metric kScaled{"scaled_seconds_total",
+                         "The part of the counted time in which counts were scaled up from turns."};
 constexpr Metric kSourceUp{"source_up", "1 while a source is counting, else 0."};
 constexpr Metric kDiscarded{"discarded_intervals_total",
                             "Intervals of one CPU or socket whose counts were not believed."};
@@ -166,6 +168,7 @@ void AddSource(const Snapshot& snapshot, Source source, Page& page) {
     // It stays while the source is down, so that the coverage reads 0.
     if (state.has_been_up()) {
       page.Add(kCounted, {{"source", name}, {"socket", id}}, state.counted_seconds);
+      page.Add(kScaled, {{"source", name}, {"socket", id}}, state.scaled_seconds);
     }
     has_been_up = has_been_up || state.has_been_up();
   }

@@ -33,7 +33,7 @@ class NodeService final : public v1::NodeService::Service {
                             v1::DescribeNodeResponse* response) override {
     const auto snapshot = sampler_.Latest();
     if (!snapshot) return Stopping();
-    *response->mutable_node() = ToProto(*snapshot->machine);
+    *response->mutable_node() = rooflined::DescribeNode(*snapshot);
     response->set_version(ROOFLINED_VERSION);
     response->set_caller_uid(caller_);
     return grpc::Status::OK;

@@ -51,6 +51,12 @@ void Fill(const Peaks& peaks, v1::Peaks& out) {
   SetIfKnown(out, &v1::Peaks::set_double_flops_per_second, peaks.double_flops_per_second);
   SetIfKnown(out, &v1::Peaks::set_single_flops_per_second, peaks.single_flops_per_second);
   SetIfKnown(out, &v1::Peaks::set_clock_hertz, peaks.clock_hertz);
+  SetIfKnown(out, &v1::Peaks::set_measured_memory_bytes_per_second,
+             peaks.measured_memory_bytes_per_second);
+  SetIfKnown(out, &v1::Peaks::set_measured_double_flops_per_second,
+             peaks.measured_double_flops_per_second);
+  SetIfKnown(out, &v1::Peaks::set_measured_single_flops_per_second,
+             peaks.measured_single_flops_per_second);
 }
 
 void Fill(Source source, const SourceState& state, v1::SourceState& out) {
@@ -59,7 +65,8 @@ void Fill(Source source, const SourceState& state, v1::SourceState& out) {
   out.set_up(state.up);
   out.set_counted_seconds(state.counted_seconds);
   out.set_uncounted_seconds(state.uncounted_seconds);
-  if (state.up) out.set_method(v1::METHOD_EXACT);
+  out.set_scaled_seconds(state.scaled_seconds);
+  if (state.up) out.set_method(state.scaled ? v1::METHOD_SCALED : v1::METHOD_EXACT);
   if (state.fault) {
     out.mutable_fault()->set_cause(std::string(Name(state.fault->cause)));
     out.mutable_fault()->set_detail(state.fault->detail);
@@ -85,9 +92,34 @@ void Fill(const SocketSnapshot& socket, v1::SocketSnapshot& out) {
   Fill(socket.peaks, *out.mutable_peaks());
 }
 
+void Fill(const Socket& socket, const SocketSnapshot& counted, v1::Socket& out) {
+  out.set_socket(Number(socket.id));
+  out.set_cpus(FormatCpuList(socket.cpus));
+  out.set_cores(static_cast<std::uint32_t>(socket.cores.size()));
+  for (const Fabric& fabric : socket.fabrics) {
+    for (const Umc& umc : fabric.umcs) out.add_channels(Number(umc.channel));
+  }
+  if (!out.channels().empty()) return;
+  for (const auto& [channel, totals] : counted.channels) out.add_channels(Number(channel));
+}
+
+void Fill(const EventSet& set, Access access, v1::SourcePlan& out) {
+  out.set_source(std::string(Name(set.source)));
+  out.set_access(std::string(Name(access)));
+  for (const Event& event : set.events) {
+    v1::PlannedEvent& planned = *out.add_events();
+    planned.set_name(std::string(event.name));
+    planned.set_weight(event.weight);
+    if (!set.needs_counters()) continue;
+    planned.set_code(event.code);
+    planned.set_mask(event.mask);
+  }
+}
+
 }  // namespace
 
-v1::Node ToProto(const Machine& machine) {
+v1::Node DescribeNode(const Snapshot& snapshot) {
+  const Machine& machine = *snapshot.machine;
   const Processor& processor = machine.processor;
   utsname system{};
   uname(&system);
@@ -102,16 +134,13 @@ v1::Node ToProto(const Machine& machine) {
   node.set_cpu_stepping(processor.stepping);
   node.set_guest(processor.guest);
   node.set_core_counters(processor.core_counters);
-  for (const Socket& socket : machine.sockets) {
-    v1::Socket& out = *node.add_sockets();
-    out.set_socket(Number(socket.id));
-    out.set_cpus(FormatCpuList(socket.cpus));
-    out.set_cores(static_cast<std::uint32_t>(socket.cores.size()));
-    for (const Fabric& fabric : socket.fabrics) {
-      for (const Umc& umc : fabric.umcs) out.add_channels(Number(umc.channel));
-    }
+  for (std::size_t i = 0; i < machine.sockets.size(); ++i) {
+    Fill(machine.sockets[i], snapshot.sockets[i], *node.add_sockets());
   }
-  for (const std::string& warning : machine.warnings) node.add_warnings(warning);
+  for (const std::string& warning : snapshot.warnings) node.add_warnings(warning);
+  for (const SourceState& state : snapshot.sockets.front().sources.values) {
+    if (state.set != nullptr) Fill(*state.set, state.access, *node.add_plan());
+  }
   return node;
 }
 

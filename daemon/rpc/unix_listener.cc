@@ -8,8 +8,6 @@
 #include <cerrno>
 #include <filesystem>
 
-#include <absl/strings/str_cat.h>
-
 #include "daemon/host/system_error.h"
 
 namespace rooflined {
@@ -39,11 +37,7 @@ absl::Status RemoveStaleSocket(const std::string& path, const sockaddr_un& addre
 absl::StatusOr<std::unique_ptr<UnixListener>> UnixListener::Listen(const std::string& path) {
   constexpr absl::string_view kRemedy = "choose another path with --socket";
   sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.size() >= sizeof address.sun_path) {
-    return absl::InvalidArgumentError(absl::StrCat("the socket path ", path, " is longer than ",
-                                                   sizeof address.sun_path - 1, " bytes; ",
-                                                   kRemedy));
-  }
+  if (path.size() >= sizeof address.sun_path) return SystemError(ENAMETOOLONG, path);
   path.copy(address.sun_path, path.size());
   if (const absl::Status stale = RemoveStaleSocket(path, address); !stale.ok()) {
     return WithRemedy(stale, kRemedy);
@@ -63,7 +57,7 @@ absl::StatusOr<std::unique_ptr<UnixListener>> UnixListener::Listen(const std::st
 
 UnixListener::~UnixListener() { unlink(path_.c_str()); }
 
-std::optional<UnixListener::Connection> UnixListener::Accept() {
+std::optional<UnixListener::Connection> UnixListener::Accept() const {
   FileDescriptor socket(accept4(fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   ucred peer{};
   socklen_t size = sizeof peer;

@@ -28,7 +28,7 @@ class UnixListener {
   ~UnixListener();
 
   int fd() const { return socket_.get(); }
-  std::optional<Connection> Accept();
+  std::optional<Connection> Accept() const;
 
  private:
   UnixListener(FileDescriptor socket, std::string path)

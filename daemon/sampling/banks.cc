@@ -1,10 +1,13 @@
 #include "daemon/sampling/banks.h"
 
 #include <algorithm>
+#include <system_error>
 
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include "daemon/counters/msr/msr_route.h"
+#include "daemon/counters/perf/perf_route.h"
 #include "daemon/events/catalogue.h"
 #include "daemon/machine/kernel_settings.h"
 
@@ -27,57 +30,31 @@ Fault NotInCatalogue(const Processor& processor) {
           "upgrade rooflined, or report the CPU with the output of 'cpuid -r'"};
 }
 
+Fault LentToLikwid(uid_t owner) {
+  return {Cause::kLikwidLock,
+          absl::StrCat(kLikwidLock, " belongs to uid ", owner,
+                       ", so the counters are left to that user"),
+          absl::StrCat("none if a job has asked for them. Otherwise run 'chown root ", kLikwidLock,
+                       "', or add \"", owner, "\" to other_tools.likwid_idle_owners")};
+}
+
 }  // namespace
 
-Banks::Banks(Host& host) : host_(host), msr_(MakeMsrRoute(host)) {}
+Banks::Banks(Host& host, const SamplingSettings& settings)
+    : host_(host),
+      access_(settings.access),
+      other_tools_(settings.other_tools),
+      msr_(MakeMsrRoute(host)),
+      perf_(MakePerfRoute(host)) {}
 
-void Banks::Fit(const Machine& machine) {
-  reports_.clear();
-  std::vector<Entry> wanted;
-  for (const Socket& socket : machine.sockets) {
-    for (const Source source : AllOf<Source>()) {
-      reports_[socket.id][source].absent = NotInCatalogue(machine.processor);
-    }
-    for (const Unit unit : AllOf<Unit>()) Want(unit, machine, socket, wanted);
+const std::map<SocketId, SocketReport>& Banks::Read(const std::shared_ptr<const Machine>& machine) {
+  const bool pmus_changed = perf_->Refresh();
+  if (const auto owner = LockOwner(); pmus_changed || machine != machine_ || owner != lock_owner_) {
+    machine_ = machine;
+    lock_owner_ = owner;
+    Fit();
   }
 
-  std::map<std::string, Entry*> open;
-  for (Entry& entry : entries_) open[entry.site.name] = &entry;
-  for (Entry& entry : wanted) {
-    Entry* old = open[entry.site.name];
-    if (old != nullptr && old->route == entry.route && old->sets == entry.sets &&
-        std::ranges::binary_search(entry.site.cpus, old->reader)) {
-      entry.reader = old->reader;
-      entry.bank = std::move(old->bank);
-    } else {
-      entry.bank = entry.route->Open(machine.processor, entry.site, entry.reader, entry.sets);
-    }
-  }
-  entries_ = std::move(wanted);
-}
-
-void Banks::Want(Unit unit, const Machine& machine, const Socket& socket,
-                 std::vector<Entry>& wanted) {
-  Route& route = *msr_;
-  const Sites sites = route.FindSites(unit, machine, socket);
-  std::vector<const EventSet*> sets;
-  for (const EventSet& set : CatalogueFor(machine.processor.microarchitecture).sets) {
-    if (set.unit != unit) continue;
-    SourceReport& report = reports_[socket.id][set.source];
-    report.access = route.access();
-    report.absent = route.Refuses(machine.processor, set);
-    if (const auto* fault = std::get_if<Fault>(&sites); fault != nullptr && !report.absent) {
-      report.absent = *fault;
-    }
-    if (!report.absent) sets.push_back(&set);
-  }
-  if (sets.empty()) return;
-  for (const Site& site : std::get<std::vector<Site>>(sites)) {
-    wanted.push_back({.site = site, .route = &route, .reader = site.cpus.front(), .sets = sets});
-  }
-}
-
-const std::map<SocketId, SocketReport>& Banks::Read() {
   for (auto& [socket, report] : reports_) {
     for (SourceReport& source : report.values) source.observations.clear();
   }
@@ -88,7 +65,98 @@ const std::map<SocketId, SocketReport>& Banks::Read() {
       report[reading.set->source].observations.push_back({&entry.site, &reading});
     }
   }
+  ReviewRawWrites();
   return reports_;
+}
+
+// After the reads, so that no write before one of them is missed.
+void Banks::ReviewRawWrites() {
+  const bool exposed = std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.route == perf_.get() && entry.site.counters > 0;
+  });
+  const RawWrites writes =
+      exposed && other_tools_.watch_msr_writes ? host_.TakeRawWrites(machine_->cpus) : RawWrites{};
+  for (const Entry& entry : entries_) entry.bank->Review(writes);
+
+  blind_spot_.clear();
+  if (writes.watch_error == 0) return;
+  blind_spot_ = absl::StrCat(
+      "cannot watch /dev/cpu/N/msr (", std::generic_category().message(writes.watch_error),
+      "), so a tool that writes the counters directly would spoil the counts unnoticed. Let the "
+      "daemon's user read those devices, or hand the counters over through ",
+      kLikwidLock);
+}
+
+std::optional<uid_t> Banks::LockOwner() {
+  const uid_t owner = host_.OwnerOf(kLikwidLock).value_or(0);
+  const bool idle = owner == 0 || std::ranges::count(other_tools_.likwid_idle_owners, owner) > 0;
+  return idle ? std::nullopt : std::optional(owner);
+}
+
+// With perf the kernel arbitrates with users' profilers, and Secure Boot allows it.
+Route& Banks::RouteOf(Unit unit) {
+  if (access_) return access_ == Access::kPerf ? *perf_ : *msr_;
+  const Processor& processor = machine_->processor;
+  return processor.vendor == Vendor::kAmd && perf_->Lacks(processor, unit) ? *msr_ : *perf_;
+}
+
+void Banks::Fit() {
+  reports_.clear();
+  std::vector<Entry> wanted;
+  for (const Socket& socket : machine_->sockets) {
+    for (SourceReport& report : reports_[socket.id].values) {
+      report.access = RouteOf(Unit::kCore).access();
+      report.absent = NotInCatalogue(machine_->processor);
+    }
+    for (const Unit unit : AllOf<Unit>()) Want(unit, socket, wanted);
+  }
+
+  std::map<std::string, Entry*> open;
+  for (Entry& entry : entries_) open[entry.site.name] = &entry;
+  for (Entry& entry : wanted) {
+    Entry* old = open[entry.site.name];
+    if (old != nullptr && old->route == entry.route && old->sets == entry.sets &&
+        old->site.pmu == entry.site.pmu &&
+        std::ranges::binary_search(entry.site.cpus, old->reader)) {
+      entry.reader = old->reader;
+      entry.bank = std::move(old->bank);
+    } else {
+      entry.bank = entry.route->Open(machine_->processor, entry.site, entry.reader, entry.sets);
+    }
+  }
+  // The banks that are left release their counters here, before the new ones claim any.
+  entries_ = std::move(wanted);
+}
+
+void Banks::Want(Unit unit, const Socket& socket, std::vector<Entry>& wanted) {
+  const Processor& processor = machine_->processor;
+  Route& route = RouteOf(unit);
+  const Sites sites = route.FindSites(unit, *machine_, socket);
+  std::vector<const EventSet*> sets;
+  for (const EventSet& set : CatalogueFor(processor.microarchitecture).sets) {
+    SourceReport& report = reports_[socket.id][set.source];
+    if (set.unit != unit || report.set != nullptr) continue;
+    report.access = route.access();
+    report.absent = route.Refuses(processor, set);
+    if (const auto* fault = std::get_if<Fault>(&sites); fault != nullptr && !report.absent) {
+      report.absent = *fault;
+    }
+    if (lock_owner_ && set.needs_counters() && !report.absent)
+      report.absent = LentToLikwid(*lock_owner_);
+    if (report.absent) continue;
+
+    report.set = &set;
+    sets.push_back(&set);
+    if (&route == perf_.get()) continue;
+    const std::optional<Fault> refusal = perf_->Refuses(processor, set);
+    if (!refusal && access_) report.remedy_through_perf = "use the perf route (access = \"auto\")";
+    if (refusal && refusal->cause == Cause::kModuleNotLoaded && !access_)
+      report.remedy_through_perf = refusal->remedy;
+  }
+  if (sets.empty()) return;
+  for (const Site& site : std::get<std::vector<Site>>(sites)) {
+    wanted.push_back({.site = site, .route = &route, .reader = site.cpus.front(), .sets = sets});
+  }
 }
 
 }  // namespace rooflined

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,6 +10,7 @@
 
 #include "daemon/counters/route.h"
 #include "daemon/host/host.h"
+#include "daemon/sampling/settings.h"
 
 namespace rooflined {
 
@@ -19,23 +22,30 @@ struct Observation {
 // What a sweep found for one source on one socket.
 struct SourceReport {
   Access access = Access::kMsr;
-  // Why there are no observations.
+  // Null where the source is absent.
+  const EventSet* set = nullptr;
   std::optional<Fault> absent;
+  // How the perf route could count it, should the kernel refuse us the MSRs. May be empty.
+  std::string remedy_through_perf;
   std::vector<Observation> observations;
 };
 
 using SocketReport = EnumArray<Source, SourceReport>;
 
-// All the banks of counters that the always-on plan needs on this machine.
+// All the banks of counters that the always-on plan needs on this machine. As CPUs, kernel modules
+// and LIKWID's lock come and go, it opens and closes banks, and the others count on without a gap.
 class Banks {
  public:
-  explicit Banks(Host& host);
+  Banks(Host& host, const SamplingSettings& settings);
 
-  // Opens and closes banks to fit the machine. One that still fits counts on without a gap.
-  void Fit(const Machine& machine);
+  // Valid until the next call.
+  const std::map<SocketId, SocketReport>& Read(const std::shared_ptr<const Machine>& machine);
 
-  // Valid until the next call of either function.
-  const std::map<SocketId, SocketReport>& Read();
+  // Whether LIKWID's lock has changed hands since the last Read.
+  bool LockChanged() { return LockOwner() != lock_owner_; }
+
+  // Why a raw writer would go unnoticed, or "".
+  const std::string& blind_spot() const { return blind_spot_; }
 
  private:
   struct Entry {
@@ -46,12 +56,23 @@ class Banks {
     std::unique_ptr<Bank> bank;
   };
 
-  void Want(Unit unit, const Machine& machine, const Socket& socket, std::vector<Entry>& wanted);
+  std::optional<uid_t> LockOwner();
+  Route& RouteOf(Unit unit);
+  void Fit();
+  void Want(Unit unit, const Socket& socket, std::vector<Entry>& wanted);
+  void ReviewRawWrites();
 
   Host& host_;
-  std::unique_ptr<Route> msr_;
+  std::optional<Access> access_;
+  OtherTools other_tools_;
+  std::unique_ptr<Route> msr_, perf_;
+
+  std::shared_ptr<const Machine> machine_;
+  // Unset while the lock is absent or idle.
+  std::optional<uid_t> lock_owner_;
   std::vector<Entry> entries_;
   std::map<SocketId, SocketReport> reports_;
+  std::string blind_spot_;
 };
 
 }  // namespace rooflined

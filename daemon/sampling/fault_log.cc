@@ -8,7 +8,7 @@ namespace rooflined {
 
 std::vector<LogLine> FaultLog::News(const Snapshot& snapshot) {
   std::vector<LogLine> lines;
-  for (const std::string& warning : snapshot.machine->warnings) {
+  for (const std::string& warning : snapshot.warnings) {
     if (IsNews(warning, snapshot.time)) lines.push_back({LogLevel::kWarning, warning});
   }
   TellFaults(snapshot, lines);

@@ -24,8 +24,9 @@ class Sampler {
   // Returns once they are released. Callers that wait are let go.
   void Stop();
 
-  // The next sweep's snapshot, or the last one if that takes more than a second. Like Latest, it
-  // waits for the first sweep, and is null only if the sampler stopped before that.
+  // The next sweep's snapshot, or the last one if that takes more than a second. After a long stall
+  // every source in it is down. Like Latest, it waits for the first sweep, and is null only if the
+  // sampler stopped before that.
   std::shared_ptr<const Snapshot> Fresh();
   std::shared_ptr<const Snapshot> Latest();
 

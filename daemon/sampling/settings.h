@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <optional>
 #include <string>
@@ -17,11 +19,24 @@ struct ModelSettings {
   std::optional<double> memory_peak_bytes_per_second;
   // Takes the base clock's place in the peak FLOP/s.
   std::optional<double> peak_clock_hertz;
+  // What one socket has really reached, as `rooflinectl selftest` prints it.
+  std::optional<double> measured_memory_bytes_per_second;
+  std::optional<double> measured_double_flops_per_second;
+  std::optional<double> measured_single_flops_per_second;
 };
 
 // Null where none is for this processor. A name matches as CPUID or the `model` label spells it.
 const ModelSettings* FindModel(const std::vector<ModelSettings>& models,
                                const Processor& processor);
+
+// Sites give a job the counters by making its user this file's owner.
+inline constexpr absl::string_view kLikwidLock = "/run/likwid.lock";
+
+struct OtherTools {
+  // Besides root, those who own LIKWID's lock file while no job has been given it.
+  std::vector<uid_t> likwid_idle_owners;
+  bool watch_msr_writes = true;
+};
 
 struct SamplingSettings {
   Duration interval = std::chrono::seconds(5);
@@ -29,6 +44,7 @@ struct SamplingSettings {
   std::optional<Access> access;
   bool per_cpu_totals = false;
   std::vector<ModelSettings> models;
+  OtherTools other_tools;
 };
 
 }  // namespace rooflined

@@ -18,6 +18,8 @@ using Totals = EnumArray<Quantity, std::optional<double>>;
 
 struct SourceState {
   Access access = Access::kMsr;
+  // Null where the source is absent.
+  const EventSet* set = nullptr;
   // Counting on at least part of the socket. Only then has the source any totals.
   bool up = false;
   // Why all or part of the socket is not counted.
@@ -25,6 +27,10 @@ struct SourceState {
   // A socket with 3 of its 4 CPUs counted gains 0.75 s of the one and 0.25 s of the other a second.
   double counted_seconds = 0;
   double uncounted_seconds = 0;
+  // The part of the counted seconds in which the events took turns with others.
+  double scaled_seconds = 0;
+  // Whether the last counted interval was such a one.
+  bool scaled = false;
   EnumArray<Discard, std::uint64_t> discarded;
 
   bool has_been_up() const { return up || counted_seconds > 0; }
@@ -41,6 +47,10 @@ struct Peaks {
   std::optional<double> single_flops_per_second;
   // The clock that the FLOP peaks assume.
   std::optional<double> clock_hertz;
+  // From the configuration.
+  std::optional<double> measured_memory_bytes_per_second;
+  std::optional<double> measured_double_flops_per_second;
+  std::optional<double> measured_single_flops_per_second;
 };
 
 struct SocketSnapshot {
@@ -69,6 +79,8 @@ struct Snapshot {
   // The interval in force, which slow sweeps make longer than the configured one.
   Duration interval{};
   std::vector<SocketSnapshot> sockets;
+  // The machine's oddities, and the sweep's.
+  std::vector<std::string> warnings;
 };
 
 }  // namespace rooflined

@@ -11,28 +11,24 @@
 namespace rooflined {
 namespace {
 
-// The energy counter moves in steps, so a very short interval can hold more than its share.
-constexpr double kUpdateStepSeconds = 0.02;
 // A socket cannot run this many cycles or FLOPs without one access to its memory.
 constexpr double kBusy = 1e7;
 // DDR moves 8 bytes twice in a memory clock.
 constexpr double kBytesPerMemoryClock = 16;
 
-std::optional<Discard> Judge(const Reading& reading) {
-  if (!reading.counted()) return reading.discarded;
-  const double longest = reading.seconds + reading.slack_seconds + kUpdateStepSeconds;
-  for (std::size_t i = 0; i < reading.set->events.size(); ++i) {
-    const Event& event = reading.set->events[i];
-    if (reading.counts[i] > event.limit * longest) return Discard::kAboveLimit;
-    if (reading.counts[i] == 0 && event.always_moves) return Discard::kSilent;
-  }
-  return std::nullopt;
-}
-
 bool CountedNothing(const Observation& observation) {
   const Reading& reading = *observation.reading;
   return std::all_of(reading.counts.begin(), reading.counts.begin() + reading.set->events.size(),
                      [](double count) { return count == 0; });
+}
+
+ChannelId ChannelOf(const Site& site, const Event& event) {
+  return ChannelId{Number(*site.channel) + event.channel};
+}
+
+bool IsRefusal(Cause cause) {
+  return cause == Cause::kModuleNotLoaded || cause == Cause::kPermission ||
+         cause == Cause::kLockdown || cause == Cause::kWritesOff;
 }
 
 std::size_t CountUnion(const std::vector<CpuId>& a, const std::vector<CpuId>& b) {
@@ -100,6 +96,7 @@ SocketTally::Gain SocketTally::AddPerCpu(Source source, const SourceReport& repo
     }
     if (cpu != nullptr) cpu->counted[source].Add(reading->seconds);
     gain.seconds += reading->seconds / static_cast<double>(cpus);
+    if (reading->scaled) gain.scaled_seconds += reading->seconds / static_cast<double>(cpus);
     ++counted_cpus;
   }
   gain.share = counted_cpus / static_cast<double>(cpus);
@@ -125,6 +122,9 @@ SocketTally::Gain SocketTally::AddShared(Source source, const SourceReport& repo
   }
 
   Gain gain;
+  gain.pending =
+      !discard && !observations.empty() &&
+      std::ranges::all_of(observations, [](const Observation& o) { return o.reading->pending; });
   if (discard) NoteDiscard(source, *discard, gain);
   if (discard || !whole) return gain;
   for (const auto& [site, reading] : observations) {
@@ -132,9 +132,12 @@ SocketTally::Gain SocketTally::AddShared(Source source, const SourceReport& repo
       const Event& event = reading->set->events[i];
       const double amount = reading->counts[i] * event.weight;
       gain.amounts[event.quantity] += amount;
-      if (site->umc) channels_[site->umc->channel][event.quantity].Add(amount);
+      if (site->channel) channels_[ChannelOf(*site, event)][event.quantity].Add(amount);
     }
     gain.seconds += reading->seconds / static_cast<double>(observations.size());
+  }
+  if (std::ranges::any_of(observations, [](const Observation& o) { return o.reading->scaled; })) {
+    gain.scaled_seconds = gain.seconds;
   }
   gain.share = 1;
   return gain;
@@ -145,11 +148,12 @@ void SocketTally::ObserveClocks(const Observation& observation, bool counted) {
   for (std::size_t i = 0; i < reading->set->events.size(); ++i) {
     const Quantity quantity = reading->set->events[i].quantity;
     ClockRate* clock = quantity == Quantity::kBaseClockCycles ? &base_clock_ : nullptr;
-    if (quantity == Quantity::kMemoryClockCycles && site->umc) {
-      clock = &memory_clocks_[site->umc->channel];
+    if (quantity == Quantity::kMemoryClockCycles && site->channel) {
+      clock = &memory_clocks_[*site->channel];
     }
     if (clock == nullptr) continue;
-    counted ? clock->Observe(reading->counts[i], *reading) : clock->Interrupt();
+    // A scaled count is too rough for a maximum.
+    counted && !reading->scaled ? clock->Observe(reading->counts[i], *reading) : clock->Interrupt();
   }
 }
 
@@ -164,13 +168,26 @@ void SocketTally::Book(Source source, const SourceReport& report, const Gain& ga
   SourceTally& tally = sources_[source];
   for (const Quantity quantity : AllOf<Quantity>()) sums_[quantity].Add(gain.amounts[quantity]);
   tally.counted.Add(gain.seconds);
-  tally.uncounted.Add((1 - gain.share) * elapsed);
+  tally.scaled.Add(gain.scaled_seconds);
+  tally.pending_seconds += elapsed;
+  if (!gain.pending)
+    tally.uncounted.Add((1 - gain.share) * std::exchange(tally.pending_seconds, 0));
   tally.barren_sweeps = gain.share > 0 ? 0 : tally.barren_sweeps + (gain.discarded ? 1 : 0);
 
   SourceState& state = tally.state;
   state.access = report.access;
+  state.set = report.set;
   state.counted_seconds = tally.counted.value();
   state.uncounted_seconds = tally.uncounted.value();
+  state.scaled_seconds = tally.scaled.value();
+  if (gain.share > 0) state.scaled = gain.scaled_seconds > 0;
+  Assess(source, report);
+}
+
+// Decides whether the source is up, and what its fault is.
+void SocketTally::Assess(Source source, const SourceReport& report) {
+  const SourceTally& tally = sources_[source];
+  SourceState& state = sources_[source].state;
   state.fault = report.absent;
   std::size_t working = 0;
   for (const Observation& observation : report.observations) {
@@ -178,11 +195,15 @@ void SocketTally::Book(Source source, const SourceReport& report, const Gain& ga
     if (!state.fault) state.fault = observation.reading->fault;
   }
   state.up = IsPerCpu(source) ? working > 0 : !state.fault;
+  if (state.fault && IsRefusal(state.fault->cause) && !report.remedy_through_perf.empty()) {
+    state.fault->remedy = absl::StrCat(report.remedy_through_perf, "; or ", state.fault->remedy);
+  }
 
   // A total that stands still would read as a rate of zero.
   if (state.up && tally.barren_sweeps >= 2) {
-    const bool contested =
-        tally.last_discard == Discard::kTaken || tally.last_discard == Discard::kStopped;
+    const bool contested = tally.last_discard == Discard::kTaken ||
+                           tally.last_discard == Discard::kStopped ||
+                           tally.last_discard == Discard::kNotScheduled;
     state.up = false;
     state.fault = Fault{
         contested ? Cause::kCountersInUse : Cause::kImplausibleCounts,
@@ -212,8 +233,8 @@ SocketSnapshot SocketTally::Publish(const Socket& socket, const SocketReport& re
         const Quantity quantity = event.quantity;
         if (!snapshot.totals[quantity]) snapshot.totals[quantity] = sums_[quantity].value();
         if (own_totals) snapshot.cpus[cpu].totals[quantity] = cpus_[cpu].sums[quantity].value();
-        if (!site->umc) continue;
-        const ChannelId channel = site->umc->channel;
+        if (!site->channel) continue;
+        const ChannelId channel = ChannelOf(*site, event);
         snapshot.channels[channel][quantity] = channels_[channel][quantity].value();
       }
     }
@@ -237,7 +258,9 @@ void SocketTally::HoldBackEnergy(SocketSnapshot& snapshot, Instant time) {
 
 Peaks SocketTally::FindPeaks(const Processor& processor, const Socket& socket,
                              const SocketSnapshot& snapshot) const {
-  Peaks peaks;
+  Peaks peaks{.measured_memory_bytes_per_second = model_.measured_memory_bytes_per_second,
+              .measured_double_flops_per_second = model_.measured_double_flops_per_second,
+              .measured_single_flops_per_second = model_.measured_single_flops_per_second};
   if (snapshot.sources[Source::kMemory].up) {
     double sum = 0;
     bool known = !memory_clocks_.empty();

@@ -27,7 +27,9 @@ class SocketTally {
 
   struct SourceTally {
     SourceState state;
-    Total counted, uncounted;
+    Total counted, uncounted, scaled;
+    // Time that a later reading is to cover.
+    double pending_seconds = 0;
     // Sweeps in a row that brought only discarded intervals.
     int barren_sweeps = 0;
     Discard last_discard = Discard::kSilent;
@@ -41,10 +43,11 @@ class SocketTally {
   // What one sweep added to one source.
   struct Gain {
     Amounts amounts;
-    double seconds = 0;
+    double seconds = 0, scaled_seconds = 0;
     // The share of the socket that was counted, 0 to 1.
     double share = 0;
     bool discarded = false;
+    bool pending = false;
   };
 
   Gain AddPerCpu(Source source, const SourceReport& report, std::size_t cpus);
@@ -52,6 +55,7 @@ class SocketTally {
   void ObserveClocks(const Observation& observation, bool counted);
   void NoteDiscard(Source source, Discard reason, Gain& gain);
   void Book(Source source, const SourceReport& report, const Gain& gain, double elapsed);
+  void Assess(Source source, const SourceReport& report);
 
   SocketSnapshot Publish(const Socket& socket, const SocketReport& report);
   void HoldBackEnergy(SocketSnapshot& snapshot, Instant time);

@@ -1,5 +1,7 @@
 #include "daemon/sampling/sweeper.h"
 
+#include <algorithm>
+
 #include <absl/time/clock.h>
 
 namespace rooflined {
@@ -7,9 +9,8 @@ Sweeper::Sweeper(Host& host, Machine machine, const SamplingSettings& settings)
     : host_(host),
       machine_(std::make_shared<const Machine>(std::move(machine))),
       per_cpu_totals_(settings.per_cpu_totals),
-      banks_(host) {
+      banks_(host, settings) {
   if (const auto* model = FindModel(settings.models, machine_->processor)) model_ = *model;
-  banks_.Fit(*machine_);
 }
 
 Snapshot Sweeper::Sweep() {
@@ -23,7 +24,9 @@ Snapshot Sweeper::Sweep() {
   FollowHotplug();
   snapshot.machine = machine_;
 
-  const auto& reports = banks_.Read();
+  const auto& reports = banks_.Read(machine_);
+  snapshot.warnings = machine_->warnings;
+  if (!banks_.blind_spot().empty()) snapshot.warnings.push_back(banks_.blind_spot());
   for (const Socket& socket : machine_->sockets) {
     SocketTally& tally = tallies_.try_emplace(socket.id, model_, per_cpu_totals_).first->second;
     snapshot.sockets.push_back(
@@ -35,12 +38,16 @@ Snapshot Sweeper::Sweep() {
 
 void Sweeper::FollowHotplug() {
   const auto online = ReadOnlineCpus(host_);
-  if (!online.ok() || *online == machine_->cpus) return;
+  if (!online.ok()) return;
+  // A socket that could not be asked for its CPUID can be once the cpuid module is loaded.
+  const bool learnable = std::ranges::any_of(machine_->sockets, [&](const Socket& socket) {
+    return socket.fabrics.empty() && !host_.Cpuid(socket.cpus.front(), 0).second_hand;
+  });
+  if (*online == machine_->cpus && !learnable) return;
   // This fails while sysfs is still changing. The next sweep tries again.
   auto machine = DiscoverMachine(host_);
   if (!machine.ok()) return;
   machine_ = std::make_shared<const Machine>(*std::move(machine));
-  banks_.Fit(*machine_);
 }
 
 }  // namespace rooflined

@@ -21,6 +21,9 @@ class Sweeper {
   // Reads every counter once.
   Snapshot Sweep();
 
+  // Whether someone is waiting for the counters, or has given them back. Cheap.
+  bool WantsSweep() { return banks_.LockChanged(); }
+
  private:
   void FollowHotplug();
 

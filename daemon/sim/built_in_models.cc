@@ -29,6 +29,11 @@ constexpr auto kParts = std::to_array<Part>({
      48},
     {"turin-dense-9965-2s", "AMD EPYC 9965 192-Core Processor", 0xB10F10, 2, 192, 1, 2.25, 3.1, 3.0,
      500, 0xFFF, 48},
+    {"ice-lake-8380-2s", "Intel(R) Xeon(R) Platinum 8380 CPU @ 2.30GHz", 0x606A6, 2, 40, 2, 2.3,
+     2.9, 1.6, 270},
+    {"emerald-rapids-8592-2s", "INTEL(R) XEON(R) PLATINUM 8592+", 0xC06F2, 2, 64, 2, 1.9, 2.9, 2.8,
+     350},
+    {"granite-rapids-6787p-2s", "Intel(R) Xeon(R) 6787P", 0xA06D1, 2, 86, 2, 2.0, 3.2, 3.2, 350},
     {"sapphire-rapids-w9-3475x", "Intel(R) Xeon(R) w9-3475X", 0x806F8, 1, 36, 2, 2.2, 3.0, 2.4,
      300},
 });

@@ -111,6 +111,7 @@ void Core::Retune(double time) {
 }
 
 double Core::EventRate(unsigned event, unsigned unit_mask, bool merged) const {
+  if (generation_ == Generation::kXeon) return XeonEventRate(event, unit_mask);
   const bool zen4_or_5 = generation_ == Generation::kZen4 || generation_ == Generation::kZen5;
   // All memory is near. The L2 prefetcher fetches most lines of a stream before L1 asks for them.
   const double lines = work_.read_bytes_per_second / 64;
@@ -170,6 +171,19 @@ double Core::MicroOpRate(unsigned unit_mask) const {
   // 0x08, 0x10 and 0x20 are the widths 128, 256 and 512.
   return If((unit_mask & 0x04) != 0, scalar / 2) +
          If((unit_mask & work_.vector_bits / 16) != 0, packed / (2 * work_.lanes()));
+}
+
+double Core::XeonEventRate(unsigned event, unsigned unit_mask) const {
+  if (event == 0x3C && unit_mask == 0) return truth_.cycles.rate();
+  if (event == 0xC0 && unit_mask == 0) return truth_.instructions.rate();
+  if (event != 0xC7 || work_.precision == Precision::kBfloat16) return 0;
+  // Instructions, with an FMA as two. Each width has a bit for double and the next for single.
+  const unsigned scalar_bit = work_.precision == Precision::kDouble ? 1 : 2;
+  const unsigned width_shift = work_.vector_bits == 128 ? 2 : work_.vector_bits == 256 ? 4 : 6;
+  const double scalar = work_.flops_per_second * work_.scalar_share;
+  return If((unit_mask & scalar_bit) != 0, scalar) +
+         If((unit_mask & scalar_bit << width_shift) != 0,
+            (work_.flops_per_second - scalar) / work_.lanes());
 }
 
 }  // namespace rooflined::sim

@@ -36,6 +36,7 @@ class Core {
   bool IsMerged(unsigned counter) const;
   double FlopRate(unsigned unit_mask, bool merged) const;
   double MicroOpRate(unsigned unit_mask) const;
+  double XeonEventRate(unsigned event, unsigned unit_mask) const;
   void Retune(double time);
 
   Generation generation_;

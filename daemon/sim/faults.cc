@@ -15,9 +15,10 @@ void FailAccesses(SimHost& host, CpuId cpu, bool on) {
 template <std::uint32_t kFirstControl, unsigned kCounters, std::uint64_t kControl>
 void TakeCounters(SimHost& host, CpuId cpu, bool on) {
   for (std::uint32_t counter = 0; counter < kCounters; ++counter) {
-    host.silicon().Write(cpu, kFirstControl + 2 * counter, on ? kControl : 0);
-    host.silicon().Write(cpu, kFirstControl + 2 * counter + 1, 0);
+    host.RawWrite(cpu, kFirstControl + 2 * counter, on ? kControl : 0);
+    host.RawWrite(cpu, kFirstControl + 2 * counter + 1, 0);
   }
+  if (!on) host.RawClose(cpu);
 }
 
 void Spike(SimHost& host, CpuId cpu, bool on) {
@@ -35,9 +36,28 @@ void Saturate(SimHost& host, CpuId cpu, bool on) {
   if (on) host.silicon().Write(cpu, 0xC0010801, 0xFFFF'FFFF'FFFF);
 }
 
-void SilenceMemory(SimHost& host, CpuId cpu, bool on) {
-  Silicon& silicon = host.silicon();
-  silicon.MemoryOf(cpu).SetSilent(silicon.time(), on);
+void SilenceMemory(SimHost& host, CpuId cpu, bool on) { host.silicon().SetMemorySilent(cpu, on); }
+
+void RunProfiler(SimHost& host, CpuId cpu, bool on) {
+  if (host.ReadFile("/sys/bus/event_source/devices/cpu/type").ok()) {
+    host.perf().SetProfiler("cpu", cpu, on ? 3 : 0);
+  }
+}
+
+void GiveLikwidLock(SimHost& host, CpuId /*cpu*/, bool on) {
+  host.kernel().likwid_lock = on ? 1000 : 0;
+}
+
+template <bool PerfOptions::* kFeature>
+void Withhold(SimHost& host, CpuId /*cpu*/, bool on) {
+  PerfOptions options = host.perf().options();
+  if (std::exchange(options.*kFeature, !on) == on) host.ConfigurePerf(options);
+}
+
+void BeParanoid(SimHost& host, CpuId /*cpu*/, bool on) {
+  PerfOptions options = host.perf().options();
+  options.paranoid = on ? 3 : 2;
+  if (std::exchange(options.cap_sys_admin, !on) == on) host.ConfigurePerf(options);
 }
 
 template <int kError>
@@ -60,6 +80,11 @@ constexpr auto kFaultKinds = std::to_array<FaultKind>({
     {"silent_memory", SilenceMemory},
     {"offline", [](SimHost& host, CpuId cpu, bool on) { host.SetOnline(cpu, !on); }},
     {"nmi_watchdog", [](SimHost& host, CpuId /*cpu*/, bool on) { host.SetNmiWatchdog(on); }},
+    {"likwid_lock", GiveLikwidLock},
+    {"profiler", RunProfiler},
+    {"perf_paranoid", BeParanoid},
+    {"no_perf", Withhold<&PerfOptions::present>},
+    {"no_uncore_module", Withhold<&PerfOptions::uncore_loaded>},
     {"no_msr_module", RefuseOpen<ENOENT>},
     {"no_msr_permission", RefuseOpen<EACCES>},
     {"lockdown", Switch<&Kernel::lockdown>},

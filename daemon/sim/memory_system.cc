@@ -9,7 +9,9 @@ constexpr std::uint64_t k48Bits = 0xFFFF'FFFF'FFFF;
 
 MemorySystem::MemorySystem(const Model& model, unsigned socket)
     : memory_hertz_(model.memory_hertz),
-      umc_counters_(model.sockets[socket].Leaf(0x80000022).ebx >> 16 & 0xFF) {
+      signature_(model.sockets[socket].Leaf(1).eax),
+      umc_counters_(model.sockets[socket].Leaf(0x80000022).ebx >> 16 & 0xFF),
+      fabric_counters_(model.generation() < Generation::kZen4 ? 4 : 0) {
   for (unsigned bit = 0; bit < 32; ++bit) {
     if ((model.ChannelMask(socket) >> bit & 1) != 0) channels_.push_back({.number = bit});
   }
@@ -33,6 +35,10 @@ void MemorySystem::SetSilent(double time, bool silent) {
 }
 
 std::optional<std::uint64_t> MemorySystem::Read(double time, std::uint32_t address) const {
+  if (const std::uint32_t offset = address - 0xC0010240; offset < 2 * fabric_counters_.size()) {
+    const Counter& counter = fabric_counters_[offset / 2];
+    return offset % 2 == 0 ? counter.control : counter.count.Count(time) & k48Bits;
+  }
   const std::uint32_t offset = address - 0xC0010800;
   if (offset >= 2 * umc_counters_.size()) return std::nullopt;
   const Counter& counter = umc_counters_[offset / 2];
@@ -43,30 +49,34 @@ std::optional<std::uint64_t> MemorySystem::Read(double time, std::uint32_t addre
 }
 
 bool MemorySystem::Write(double time, std::uint32_t address, std::uint64_t value) {
-  const std::uint32_t offset = address - 0xC0010800;
-  if (offset >= 2 * umc_counters_.size()) return false;
-  Counter& counter = umc_counters_[offset / 2];
+  const bool umc = address >= 0xC0010800;
+  std::vector<Counter>& counters = umc ? umc_counters_ : fabric_counters_;
+  const std::uint32_t offset = address - (umc ? 0xC0010800 : 0xC0010240);
+  if (offset >= 2 * counters.size()) return false;
+  Counter& counter = counters[offset / 2];
   if (offset % 2 == 1) {
     counter.count.Set(time, static_cast<double>(value & k48Bits));
     return true;
   }
-  if ((value & ~std::uint64_t{0x8000'03FF}) != 0) return false;
+  const std::uint64_t writable = umc ? 0x8000'03FF : 0x1800'000F'0040'FFFF;
+  if ((value & ~writable) != 0) return false;
   counter.control = value;
   Retune(time);
   return true;
 }
 
-double MemorySystem::UmcRate(std::size_t counter) const {
-  const std::size_t per_umc = umc_counters_.size() / channels_.size();
-  const std::uint64_t control = umc_counters_[counter].control;
-  if ((control & 0x8000'0000) == 0 || counter >= per_umc * channels_.size()) return 0;
+double MemorySystem::Lines(std::size_t channel, bool reads, bool writes) const {
+  if (silent_ || channel >= channels_.size()) return 0;
+  return ((reads ? channels_[channel].read_bytes.rate() : 0) +
+          (writes ? channels_[channel].write_bytes.rate() : 0)) /
+         64;
+}
 
-  const Channel& channel = channels_[counter / per_umc];
-  const std::uint64_t direction = control >> 8 & 3;
-  const double bytes = (direction == 0 || direction == 1 ? channel.read_bytes.rate() : 0) +
-                       (direction == 0 || direction == 2 ? channel.write_bytes.rate() : 0);
-  const double cas = silent_ ? 0 : bytes / 64;
-  switch (control & 0xFF) {
+double MemorySystem::UmcEventRate(std::size_t channel, std::uint64_t bits) const {
+  const std::uint64_t direction = bits >> 8 & 3;
+  const double cas =
+      Lines(channel, direction == 0 || direction == 1, direction == 0 || direction == 2);
+  switch (bits & 0xFF) {
     case 0x00:
       return memory_hertz_;
     case 0x05:
@@ -81,9 +91,34 @@ double MemorySystem::UmcRate(std::size_t counter) const {
   }
 }
 
+double MemorySystem::FabricEventRate(std::uint64_t bits) const {
+  const std::uint64_t event = (bits & 0xFF) | (bits >> 24 & 0xF00) | (bits >> 47 & 0x3000);
+  const bool dram =
+      !fabric_counters_.empty() && (event & 0x3F) == 0x07 && (bits >> 8 & 0xFF) == 0x38;
+  return Lines(event >> 6, dram, dram);
+}
+
+double MemorySystem::ImcEventRate(std::size_t channel, std::uint64_t bits) const {
+  // Family 6 with its model's two digits.
+  const std::uint32_t model = signature_ & 0xF00F0;
+  if (model == 0x600A0 || model == 0x600C0) return Lines(channel, bits == 0x0F04, bits == 0x3004);
+  if (model == 0xA00D0 || model == 0xA00E0) {
+    return 0.55 * Lines(channel, bits == 0xCF05, bits == 0xF005) +
+           0.45 * Lines(channel, bits == 0xCF06, bits == 0xF006);
+  }
+  return Lines(channel, bits == 0xCF05, bits == 0xF005);
+}
+
 void MemorySystem::Retune(double time) {
-  for (std::size_t i = 0; i < umc_counters_.size(); ++i) {
-    umc_counters_[i].count.SetRate(time, UmcRate(i));
+  const std::size_t per_umc = umc_counters_.size() / channels_.size();
+  for (std::size_t i = 0; i < per_umc * channels_.size(); ++i) {
+    Counter& counter = umc_counters_[i];
+    const bool enabled = (counter.control & 0x8000'0000) != 0;
+    counter.count.SetRate(time, enabled ? UmcEventRate(i / per_umc, counter.control) : 0);
+  }
+  for (Counter& counter : fabric_counters_) {
+    const bool enabled = (counter.control & 0x40'0000) != 0;
+    counter.count.SetRate(time, enabled ? FabricEventRate(counter.control) : 0);
   }
 }
 

@@ -31,19 +31,26 @@ class MemorySystem {
   std::optional<std::uint64_t> Read(double time, std::uint32_t address) const;
   bool Write(double time, std::uint32_t address, std::uint64_t value);
 
+  // Counts in a second, by the bits of a control register or a perf config.
+  double UmcEventRate(std::size_t channel, std::uint64_t bits) const;
+  double FabricEventRate(std::uint64_t bits) const;
+  double ImcEventRate(std::size_t channel, std::uint64_t bits) const;
+
  private:
   struct Counter {
     std::uint64_t control = 0;
     Meter count;
   };
 
-  double UmcRate(std::size_t counter) const;
+  double Lines(std::size_t channel, bool reads, bool writes) const;
   void Retune(double time);
 
   double memory_hertz_;
+  std::uint32_t signature_;
   bool silent_ = false;
   std::vector<Channel> channels_;
   std::vector<Counter> umc_counters_;
+  std::vector<Counter> fabric_counters_;
 };
 
 }  // namespace rooflined::sim

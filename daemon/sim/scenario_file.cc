@@ -41,8 +41,8 @@ void ReadMachine(const TomlTable& table, Model& model) {
 
 // All CPUs where the key is missing.
 std::vector<CpuId> ReadCpus(const TomlTable& table, const Model& model) {
-  std::vector<CpuId> cpus;
-  for (std::uint32_t cpu = 0; cpu < model.cpus(); ++cpu) cpus.push_back(CpuId{cpu});
+  std::vector<CpuId> cpus(model.cpus());
+  for (std::uint32_t cpu = 0; cpu < cpus.size(); ++cpu) cpus[cpu] = CpuId{cpu};
   table.Text("cpus", [&](absl::string_view text) {
     const auto listed = ParseCpuList(text);
     if (listed.ok() && (listed->empty() || Number(listed->back()) >= model.cpus())) {
@@ -120,6 +120,9 @@ ScheduledFault ReadFault(const TomlTable& table, const Model& model) {
   table.Require("kind");
   table.Text("kind",
              [&](absl::string_view text) { return Store(ParseChoice(text, kinds), fault.kind); });
+  if (fault.kind != nullptr && fault.kind->name == "offline" && fault.cpus.size() == model.cpus()) {
+    table.Reject("cpus", "not every CPU can go offline; name some");
+  }
   ReadTime(table, "from", 0s, fault.from);
   ReadTime(table, "until", fault.from, fault.until);
   return fault;

@@ -70,7 +70,14 @@ void Silicon::Rebalance() {
     const double load = 0.25 + 0.55 * std::min(busy / model_.sockets[socket].cores, 1.0) +
                         0.2 * bytes / model_.PeakBytesPerSecond(socket);
     package.joules.SetRate(time_, model_.rated_watts * load);
+    package.dram_joules.SetRate(time_, 15 + bytes * 1e-10);
   }
+  if (listener_) listener_();
+}
+
+void Silicon::SetMemorySilent(CpuId cpu, bool silent) {
+  MemoryOf(cpu).SetSilent(time_, silent);
+  Rebalance();
 }
 
 CpuidLeaf Silicon::Cpuid(CpuId id, std::uint32_t leaf) const {
@@ -105,7 +112,8 @@ MemorySystem& Silicon::MemoryOf(CpuId id) {
 
 SocketTruth Silicon::Truth(unsigned socket) const {
   const Package& package = packages_.at(socket);
-  SocketTruth truth{.joules = package.joules.At(time_)};
+  SocketTruth truth{.joules = package.joules.At(time_),
+                    .dram_joules = package.dram_joules.At(time_)};
   for (const Cpu& cpu : cpus_) {
     if (cpu.socket != socket) continue;
     const Core::Truth& done = cpu.core.truth();

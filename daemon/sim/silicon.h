@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -18,7 +19,7 @@ struct SocketTruth {
   };
 
   double flops = 0, instructions = 0, cycles = 0, active_seconds = 0;
-  double read_bytes = 0, write_bytes = 0, joules = 0;
+  double read_bytes = 0, write_bytes = 0, joules = 0, dram_joules = 0;
   // A further die's channels count on from 32.
   std::map<unsigned, Channel> channels;
 };
@@ -43,16 +44,23 @@ class Silicon {
   // `work` is the mean of the CPUs. Each does up to 5% more or less, so that no two are alike.
   void SetWork(const std::vector<CpuId>& cpus, const Work& work);
   // An offline CPU does nothing, and takes up its work again when it returns.
-  void SetOnline(CpuId cpu, bool online);
+  void SetOnline(CpuId id, bool online);
   bool IsOnline(CpuId cpu) const { return Number(cpu) < cpus_.size() && cpus_[Number(cpu)].online; }
 
-  CpuidLeaf Cpuid(CpuId cpu, std::uint32_t leaf) const;
+  // The traffic of the CPU's die goes on, but its counters see none.
+  void SetMemorySilent(CpuId cpu, bool silent);
+  // Called after each of the three above.
+  void OnChange(std::function<void()> listener) { listener_ = std::move(listener); }
+
+  CpuidLeaf Cpuid(CpuId id, std::uint32_t leaf) const;
   // Nothing, or false, where the CPU would fault.
-  std::optional<std::uint64_t> Read(CpuId cpu, std::uint32_t address) const;
+  std::optional<std::uint64_t> Read(CpuId id, std::uint32_t address) const;
   bool Write(CpuId cpu, std::uint32_t address, std::uint64_t value);
 
   const Core& CoreOf(CpuId cpu) const { return cpus_[Number(cpu)].core; }
-  MemorySystem& MemoryOf(CpuId cpu);
+  MemorySystem& MemoryOf(CpuId id);
+  double PackageWatts(CpuId cpu) const { return PackageOf(cpu).joules.rate(); }
+  double DramWatts(CpuId cpu) const { return PackageOf(cpu).dram_joules.rate(); }
   SocketTruth Truth(unsigned socket) const;
 
   // Every event select that is not zero. One CPU stands for each die's shared registers.
@@ -68,15 +76,17 @@ class Silicon {
 
   struct Package {
     std::vector<MemorySystem> dies;
-    Meter joules;
+    Meter joules, dram_joules;
   };
 
+  const Package& PackageOf(CpuId cpu) const { return packages_[cpus_[Number(cpu)].socket]; }
   void Rebalance();
 
   Model model_;
   double time_ = 0;
   std::vector<Cpu> cpus_;
   std::vector<Package> packages_;
+  std::function<void()> listener_;
 };
 
 }  // namespace rooflined::sim

@@ -56,8 +56,15 @@ class SimHost::Device final : public MsrDevice {
   CpuId cpu_;
 };
 
-SimHost::SimHost(Model model, Clock clock) : clock_(clock), silicon_(std::move(model)) {
+SimHost::SimHost(Model model, Clock clock)
+    : clock_(clock), silicon_(std::move(model)), perf_(silicon_, [this] { CatchUp(); }) {
+  silicon_.OnChange([this] { perf_.Retune(); });
+  // Linux enables IRPERF as it boots.
+  for (std::uint32_t cpu = 0; cpu < silicon_.model().cpus(); ++cpu) {
+    silicon_.Write(CpuId{cpu}, 0xC0010015, 0xC900'0010);
+  }
   WriteTopology();
+  WritePmus();
 }
 
 Duration SimHost::Elapsed() const {
@@ -75,6 +82,24 @@ Silicon& SimHost::silicon() {
 Kernel& SimHost::kernel() {
   CatchUp();
   return kernel_;
+}
+
+PerfSubsystem& SimHost::perf() {
+  CatchUp();
+  return perf_;
+}
+
+void SimHost::ConfigurePerf(const PerfOptions& options) {
+  perf().Configure(options);
+  WritePmus();
+}
+
+bool SimHost::RawWrite(CpuId cpu, std::uint32_t address, std::uint64_t value) {
+  if (!silicon().Write(cpu, address, value)) return false;
+  perf_.OnRawWrite(cpu, address);
+  raw_writes_.written.insert(cpu);
+  raw_writes_.still_open.insert(cpu);
+  return true;
 }
 
 void SimHost::At(Duration time, std::function<void()> action) {
@@ -100,11 +125,14 @@ void SimHost::SetOnline(CpuId cpu, bool online) {
   // Linux clears GlobalCtl on a CPU that comes online.
   if (online) silicon_.Write(cpu, 0xC0000301, 0);
   if (nmi_watchdog_) RunWatchdog(cpu, online);
+  perf_.OnHotplug(cpu, online);
   WriteTopology();
+  WritePmus();
 }
 
 void SimHost::SetNmiWatchdog(bool on) {
   if (std::exchange(nmi_watchdog_, on) == on) return;
+  perf().SetNmiWatchdog(on);
   for (std::uint32_t cpu = 0; cpu < silicon().model().cpus(); ++cpu) {
     if (silicon_.IsOnline(CpuId{cpu})) RunWatchdog(CpuId{cpu}, on);
   }
@@ -135,6 +163,12 @@ void SimHost::WriteTopology() {
     files_[topology + "thread_siblings_list"] = FormatCpuList(siblings) + "\n";
   }
   files_[absl::StrCat(kCpuDirectory, "online")] = FormatCpuList(online) + "\n";
+}
+
+void SimHost::WritePmus() {
+  std::erase_if(files_, [](const auto& file) { return absl::StartsWith(file.first, "/sys/bus/"); });
+  files_.merge(perf_.SysfsFiles());
+  files_["/proc/sys/kernel/perf_event_paranoid"] = absl::StrCat(perf_.options().paranoid, "\n");
 }
 
 void SimHost::WriteSettings() {
@@ -168,6 +202,11 @@ absl::StatusOr<std::vector<std::string>> SimHost::ListDirectory(absl::string_vie
   return std::vector(names.begin(), names.end());
 }
 
+absl::StatusOr<uid_t> SimHost::OwnerOf(absl::string_view path) {
+  if (path == "/run/likwid.lock" && kernel().likwid_lock) return *kernel_.likwid_lock;
+  return SystemError(ENOENT, absl::StrCat("cannot find ", path));
+}
+
 absl::Status SimHost::ReplaceFile(absl::string_view path, absl::string_view content) {
   if (kernel().run_directory_full) return SystemError(ENOSPC, absl::StrCat("cannot write ", path));
   files_[std::string(path)] = std::string(content);
@@ -191,6 +230,19 @@ absl::StatusOr<std::unique_ptr<MsrDevice>> SimHost::OpenMsr(CpuId cpu) {
     return SystemError(error, absl::StrCat("cannot open /dev/cpu/", Number(cpu), "/msr"));
   }
   return std::make_unique<Device>(*this, cpu);
+}
+
+RawWrites SimHost::TakeRawWrites(const std::vector<CpuId>& /*cpus*/) {
+  // Watching a device takes the permission to read it.
+  if (kernel().msr_open_error == EACCES) return {.watch_error = EACCES};
+  RawWrites writes = raw_writes_;
+  raw_writes_.written.clear();
+  return writes;
+}
+
+absl::StatusOr<std::unique_ptr<PerfEvent>> SimHost::OpenPerfEvent(const perf_event_attr& attributes,
+                                                                  CpuId cpu, PerfEvent* leader) {
+  return perf_.Open(attributes, cpu, leader);
 }
 
 }  // namespace rooflined::sim

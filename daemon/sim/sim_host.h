@@ -4,10 +4,12 @@
 #include <chrono>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "daemon/host/host.h"
+#include "daemon/sim/perf_subsystem.h"
 #include "daemon/sim/silicon.h"
 
 namespace rooflined::sim {
@@ -29,6 +31,8 @@ struct Kernel {
   bool run_directory_full = false;
   std::string boot_id = "51a7ed00-0000-4000-8000-000000000001";
   bool tainted = false;
+  // The owner of LIKWID's lock file, where there is one.
+  std::optional<uid_t> likwid_lock;
 };
 
 struct MsrAccess {
@@ -45,14 +49,24 @@ class SimHost final : public Host {
   Instant Now() const override;
   absl::StatusOr<std::string> ReadFile(absl::string_view path) override;
   absl::StatusOr<std::vector<std::string>> ListDirectory(absl::string_view path) override;
+  absl::StatusOr<uid_t> OwnerOf(absl::string_view path) override;
   absl::Status ReplaceFile(absl::string_view path, absl::string_view content) override;
   absl::Status RemoveFile(absl::string_view path) override;
   CpuidLeaf Cpuid(CpuId cpu, std::uint32_t leaf) override;
   absl::StatusOr<std::unique_ptr<MsrDevice>> OpenMsr(CpuId cpu) override;
+  RawWrites TakeRawWrites(const std::vector<CpuId>& cpus) override;
+  absl::StatusOr<std::unique_ptr<PerfEvent>> OpenPerfEvent(const perf_event_attr& attributes,
+                                                           CpuId cpu, PerfEvent* leader) override;
 
-  // Both are brought up to the present first. Writing to the silicon is what another tool does.
+  // Each is brought up to the present first.
   Silicon& silicon();
   Kernel& kernel();
+  PerfSubsystem& perf();
+  void ConfigurePerf(const PerfOptions& options);
+
+  // Another tool writes through the msr device, which it then has open until it closes it.
+  bool RawWrite(CpuId cpu, std::uint32_t address, std::uint64_t value);
+  void RawClose(CpuId cpu) { raw_writes_.still_open.erase(cpu); }
 
   // Moves the virtual clock.
   void Advance(Duration duration) { virtual_time_ += duration.count(); }
@@ -71,6 +85,7 @@ class SimHost final : public Host {
   void CatchUp();
   void WriteTopology();
   void RunWatchdog(CpuId cpu, bool on);
+  void WritePmus();
   void WriteSettings();
 
   Clock clock_;
@@ -78,6 +93,8 @@ class SimHost final : public Host {
   std::atomic<Duration::rep> virtual_time_ = 0;
   Silicon silicon_;
   Kernel kernel_;
+  PerfSubsystem perf_;
+  RawWrites raw_writes_;
   bool nmi_watchdog_ = false;
   std::map<std::string, std::string> files_;
   std::multimap<Duration, std::function<void()>> agenda_;

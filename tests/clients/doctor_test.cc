@@ -21,7 +21,9 @@ class DoctorTest : public testing::Test {
  protected:
   // With no daemon, and as one line.
   std::string Says() {
-    EXPECT_THAT(rig_.Writes([&] { report_ = ctl::DiagnoseWithoutDaemon(rig_.host).value(); }),
+    EXPECT_THAT(rig_.Writes([&] {
+      report_ = ctl::DiagnoseWithoutDaemon(rig_.host, rig_.settings).value();
+    }),
                 IsEmpty());
     std::string text = absl::StrReplaceAll(ctl::FormatDoctor(report_), {{"\n", " "}});
     absl::RemoveExtraAsciiWhitespace(&text);
@@ -65,6 +67,49 @@ TEST_F(DoctorTest, SocketsThatDifferGetARowEach) {
   for (std::uint32_t i = 0; i < 6; ++i) rig_.Poke(5, 0xC0010200 + 2 * i, 0x4100C0);
   EXPECT_THAT(Says(), HasSubstr("flops 0 msr would work flops 1 msr PARTLY (counters_in_use)"));
   EXPECT_FALSE(report_.healthy());
+}
+
+TEST_F(DoctorTest, PointsToThePerfRouteBeforeGivingUpSecureBoot) {
+  rig_.host.kernel().lockdown = true;
+  EXPECT_THAT(Says(), HasSubstr("Remedy: use the perf route"));
+
+  rig_.settings.access.reset();
+  rig_.host.ConfigurePerf({.uncore_loaded = false});
+  EXPECT_THAT(Says(),
+              AllOf(HasSubstr("flops 0,1 perf would work"), HasSubstr("memory 0,1 msr DOWN"),
+                    HasSubstr("Remedy: run 'modprobe amd_uncore'")));
+}
+
+TEST_F(DoctorTest, ProbesPerfWithoutTakingACounter) {
+  rig_.settings.access = Access::kPerf;
+  EXPECT_THAT(Says(), AllOf(HasSubstr("memory 0,1 perf would work"), HasSubstr("does not taint")));
+  EXPECT_EQ(rig_.host.perf().reprogrammings(), 0);
+
+  rig_.host.SetNmiWatchdog(true);
+  EXPECT_THAT(Says(), HasSubstr("fp_microops 0,1 perf DOWN (watchdog)"));
+  rig_.host.ConfigurePerf({.uncore_loaded = false});
+  EXPECT_THAT(Says(), AllOf(HasSubstr("DOWN (module_not_loaded)"), HasSubstr("amd_uncore")));
+}
+
+TEST_F(DoctorTest, KnowsThatDebiansParanoidLevelRefusesCapPerfmon) {
+  rig_.settings.access = Access::kPerf;
+  rig_.host.ConfigurePerf({.paranoid = 3, .cap_sys_admin = false});
+  EXPECT_THAT(Says(), HasSubstr("sysctl kernel.perf_event_paranoid=2"));
+  rig_.host.ConfigurePerf({.cap_perfmon = false, .cap_sys_admin = false});
+  EXPECT_THAT(Says(),
+              AllOf(HasSubstr("grant the capability CAP_PERFMON"), Not(HasSubstr("sysctl"))));
+}
+
+TEST_F(DoctorTest, NamesTheOwnerOfLikwidsLock) {
+  rig_.host.kernel().likwid_lock = 65534;
+  EXPECT_THAT(Says(), AllOf(HasSubstr("belongs to uid 65534"), HasSubstr("uid 65534 is nobody"),
+                            HasSubstr("chown root")));
+}
+
+TEST_F(DoctorTest, SaysWhenARawWriterWouldGoUnnoticed) {
+  rig_.settings.access = Access::kPerf;
+  rig_.host.kernel().msr_open_error = EACCES;
+  EXPECT_THAT(Says(), HasSubstr("cannot watch /dev/cpu/N/msr"));
 }
 
 TEST_F(DoctorTest, KnowsACrashedDaemonsRegistersFromAnotherTools) {

@@ -16,7 +16,7 @@ v1::StatusReport Report(Rig& rig, const std::function<void()>& between = [] {}) 
   rig.Step();
   between();
   const v1::Snapshot after = ToProto(rig.Step(), {});
-  v1::Node node = ToProto(*rig.snapshot().machine);
+  v1::Node node = DescribeNode(rig.snapshot());
   node.set_hostname("n1");
   return ctl::MakeStatusReport(node, before, after);
 }
@@ -59,7 +59,21 @@ TEST(StatusTest, WhatWasNotMeasuredIsNeitherZeroNorInTheNodesSum) {
   const v1::Figure& reads = report.sockets(0).memory_read_bytes_per_second();
   EXPECT_FALSE(reads.has_value());
   EXPECT_THAT(reads.reason(), HasSubstr("Input/output error"));
-  EXPECT_THAT(ctl::FormatStatus(report), testing::ContainsRegex("Node +- +- +- +- +[0-9.]+\\*"));
+  EXPECT_THAT(ctl::FormatStatus(report), testing::ContainsRegex("Node +- +- +- +- +~[0-9.]+\\*"));
+}
+
+TEST(StatusTest, ARateFromSomeOfTheCpusIsAnEstimate) {
+  Rig rig(Small(kZen4));
+  const v1::StatusReport report = Report(rig, [&] { rig.host.kernel().failing_cpus = {CpuId{1}}; });
+  EXPECT_EQ(report.sockets(0).flops_per_second().method(), v1::METHOD_ESTIMATED);
+  EXPECT_EQ(report.sockets(1).flops_per_second().method(), v1::METHOD_EXACT);
+}
+
+TEST(StatusTest, CombinedTrafficIsMarkedScaledAndNotSplit) {
+  Rig rig(Small("milan-7763-2s"));
+  const v1::StatusReport report = Report(rig);
+  EXPECT_EQ(report.sockets(0).memory_combined_bytes_per_second().method(), v1::METHOD_SCALED);
+  EXPECT_THAT(ctl::FormatStatus(report), testing::ContainsRegex("Node +- +- +~24.1 "));
 }
 
 TEST(StatusTest, WaitsForTheEnergyToBeRenewed) {

@@ -82,8 +82,10 @@ def simulate(start, write):
 
 
 @pytest.fixture
-def this_machine(folder):
+def machine_without_counters(folder):
     """A --root with this machine's devices, and a run/ that no real daemon shares."""
+    if Path("/dev/cpu/0/msr").exists() or Path("/sys/bus/event_source/devices/cpu").exists():
+        pytest.skip("this machine may have counters")
     root = folder / "this"
     root.mkdir()
     for name in ("dev", "sys", "proc"):

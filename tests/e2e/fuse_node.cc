@@ -140,6 +140,10 @@ int Main(std::vector<std::string> arguments) {
     return 1;
   }
   const auto node = sim::Play(*scenario, sim::Clock::kReal);
+  // As firmware may leave it, so that there is a bit of HWCR to put back.
+  for (std::uint32_t cpu = 0; cpu < scenario->model.cpus(); ++cpu) {
+    node->silicon().Write(CpuId{cpu}, 0xC0010015, 0x8900'0010);
+  }
   const fuse_operations operations{
       .getattr = GetAttributes, .open = Open, .read = Read, .write = Write, .release = Release};
   std::string foreground = "-f";

@@ -1,5 +1,6 @@
 """The real rooflined, through the real kernel's files."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -77,6 +78,7 @@ def test_counts_within_one_percent_and_leaves_nothing_programmed(
 def test_other_signals_put_the_registers_back_too(fuse_node, start, how):
     node = fuse_node("turin-9655", SMALL)
     daemon = start("rooflined", "--root", node.root)
+    daemon.process.send_signal(signal.SIGUSR1)
     daemon.process.send_signal(signal.SIGHUP)
     wait_for(lambda: "SIGHUP" in daemon.log(), "the log line")
     daemon.stop(how)
@@ -101,6 +103,42 @@ def test_restore_registers_cleans_up_without_starting(fuse_node, start):
     start("rooflined", "--root", node.root).stop(signal.SIGKILL)
     assert run("rooflined", "--root", node.root, "--restore-registers").returncode == 0
     assert (node.truth()["programmed"], node.truth()["irperf_enabled"]) == (0, 0)
+
+
+def test_restore_registers_fails_while_a_cpu_is_out_of_reach(fuse_node, start):
+    node = fuse_node("genoa-9654-2s", SMALL)
+    start("rooflined", "--root", node.root).stop(signal.SIGKILL)
+    claims = node.root / "run/rooflined/claims"
+    (claims / "cpu-99").write_text((claims / "cpu-1").read_text())
+    result = run("rooflined", "--root", node.root, "--restore-registers")
+    assert result.returncode == 1 and "cpu-99" in result.stderr
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="giving a file away needs root")
+def test_likwids_lock_frees_the_counters_with_no_scrape_or_sweep_due(fuse_node, start):
+    node = fuse_node("genoa-9654-2s", SMALL)
+    daemon = start("rooflined", "--root", node.root, "--interval", "60s")
+    lock = node.root / "run/likwid.lock"
+    assert not lock.exists()
+    lock.touch()
+    os.chown(lock, 65534, -1)
+    wait_for(lambda: node.truth()["programmed"] == 0, "the release", 30)
+    advice = one_line(daemon.ctl("doctor", "--root", node.root).stdout)
+    assert "uid 65534 is nobody" in advice and "chown root" in advice
+
+    os.chown(lock, 0, -1)
+    wait_for(lambda: node.truth()["programmed"] > 0, "the counting to resume", 30)
+
+
+def test_a_low_hard_limit_on_descriptors_still_leaves_the_servers_room(fuse_node, start):
+    node = fuse_node("genoa-9654-2s")
+    daemon = start(
+        "rooflined",
+        "--root",
+        node.root,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300)),
+    )
+    assert "LimitNOFILE" in daemon.ctl("doctor").stdout
 
 
 def test_a_second_instance_refuses_and_disturbs_nothing(fuse_node, start, folder):
@@ -167,10 +205,8 @@ def test_doctor_alone_writes_nothing(fuse_node, folder):
     assert not (node.root / "run").exists()
 
 
-def test_on_a_machine_without_counters_it_stays_up_and_says_why(start, this_machine):
-    if Path("/dev/cpu/0/msr").exists() or Path("/sys/bus/event_source/devices/cpu").exists():
-        pytest.skip("this machine may have counters")
-    daemon = start("rooflined", "--root", this_machine, "--interval", "100ms")
+def test_on_a_machine_without_counters_it_stays_up_and_says_why(start, machine_without_counters):
+    daemon = start("rooflined", "--root", machine_without_counters, "--interval", "100ms")
     wait_for(lambda: daemon.scrape().value("sweeps_total") > 5, "five sweeps")
     metrics = daemon.scrape()
     assert set(metrics.values("source_up")) == {0}

@@ -11,7 +11,9 @@ sim::Model Small(const std::string& name, unsigned cores_per_socket) {
   return model;
 }
 
-Rig::Rig(sim::Model model) : host(std::move(model), sim::Clock::kVirtual) {
+Rig::Rig(sim::Model model, std::optional<Access> access)
+    : host(std::move(model), sim::Clock::kVirtual), settings{.access = access} {
+  if (access == Access::kMsr) DisableIrperf();
   host.silicon().SetWork(AllCpus(), kSteadyWork);
 }
 
@@ -38,12 +40,16 @@ void Rig::Crash() {
   host.kernel().failing_cpus.clear();
 }
 
+void Rig::DisableIrperf() {
+  for (const CpuId cpu : AllCpus()) host.silicon().Write(cpu, 0xC0010015, 0x89000010);
+}
+
 std::uint64_t Rig::Peek(unsigned cpu, std::uint32_t address) {
   return host.silicon().Read(CpuId{cpu}, address).value();
 }
 
 void Rig::Poke(unsigned cpu, std::uint32_t address, std::uint64_t value) {
-  if (!host.silicon().Write(CpuId{cpu}, address, value)) throw std::logic_error("the CPU faulted");
+  if (!host.RawWrite(CpuId{cpu}, address, value)) throw std::logic_error("the CPU faulted");
 }
 
 std::vector<sim::MsrAccess> Rig::Accesses(const std::function<void()>& action) {

@@ -30,7 +30,7 @@ inline constexpr sim::Work kSteadyWork{.busy = 0.8,
 // The daemon's counting on a simulated node with a virtual clock.
 class Rig {
  public:
-  explicit Rig(sim::Model model);
+  explicit Rig(sim::Model model, std::optional<Access> access = Access::kMsr);
 
   // The first sweep, which claims the counters.
   const Snapshot& Start();
@@ -41,6 +41,8 @@ class Rig {
   void Crash();
 
   std::vector<CpuId> AllCpus();
+  // As firmware may leave it. A rig for the MSR route starts so.
+  void DisableIrperf();
 
   // As another tool would.
   std::uint64_t Peek(unsigned cpu, std::uint32_t address);
@@ -62,7 +64,7 @@ class Rig {
   sim::SocketTruth truth(unsigned index = 0) { return host.silicon().Truth(index); }
 
   sim::SimHost host;
-  SamplingSettings settings{.access = Access::kMsr};
+  SamplingSettings settings;
 
  private:
   std::unique_ptr<Sweeper> sweeper_;

@@ -47,18 +47,19 @@ absl::Status Claims::Record(const std::vector<Claim>& claims) {
 }
 
 absl::Status Claims::PutBack(std::vector<std::uint32_t> addresses) {
+  if (addresses.empty()) return absl::OkStatus();
   // In rising order, a FLOP event stops before its Merge partner does.
   std::sort(addresses.begin(), addresses.end());
-  const std::size_t before = claims_.size();
+  const auto before = claims_;
   absl::Status status;
   for (const std::uint32_t address : addresses) {
     const auto claim = claims_.find(address);
     if (claim == claims_.end()) continue;
-    const absl::Status restored = Restore(claim->second);
+    const absl::Status restored = Restore(claim->second, before);
     if (restored.ok()) claims_.erase(claim);
     status.Update(restored);
   }
-  if (claims_.size() != before) status.Update(Save());
+  if (claims_.size() != before.size()) status.Update(Save());
   return status;
 }
 
@@ -69,15 +70,16 @@ absl::Status Claims::PutBackAll() {
   return PutBack(std::move(addresses));
 }
 
-absl::Status Claims::Restore(const Claim& claim) {
+absl::Status Claims::Restore(const Claim& claim, const std::map<std::uint32_t, Claim>& all) {
   if (claim.ours == core::kMerge) {
-    // Every tool writes the same Merge value, so the even counter tells whose it is. Ours has been
-    // stopped by now, unless that failed.
-    const auto partner = device_.Read(claim.address - kStride);
-    if (!partner.ok()) return partner.status();
-    if (core::UsesMerge(*partner) && !claims_.contains(claim.address - kStride)) {
-      return absl::OkStatus();
-    }
+    // Every tool writes the same Merge value, so the even control tells whose it is. That may still
+    // be disabled: LIKWID enables its Merge first.
+    const auto even = device_.Read(claim.address - kStride);
+    if (!even.ok()) return even.status();
+    const auto our_even = all.find(claim.address - kStride);
+    const bool explained = our_even != all.end() &&
+                           (*even == our_even->second.found || *even == our_even->second.ours);
+    if (core::NeedsMerge(*even) && !explained) return absl::OkStatus();
   }
   const auto value = device_.Read(claim.address);
   if (!value.ok()) return value.status();

@@ -42,7 +42,7 @@ class Claims {
   absl::Status PutBackAll();
 
  private:
-  absl::Status Restore(const Claim& claim);
+  absl::Status Restore(const Claim& claim, const std::map<std::uint32_t, Claim>& all);
   absl::Status Load();
   absl::Status Save();
 

@@ -4,6 +4,7 @@
 
 #include <absl/strings/match.h>
 
+#include "daemon/counters/alternating_bank.h"
 #include "daemon/counters/msr/claims.h"
 #include "daemon/counters/msr/diagnosis.h"
 #include "daemon/counters/msr/programmed_counters.h"
@@ -17,15 +18,21 @@ namespace {
 std::optional<CounterLayout> LayoutOf(const Processor& processor, const Site& site) {
   if (site.unit == Unit::kCore) {
     return CounterLayout{.first_control = kFirstCoreControl,
-                         .counters = processor.core_counters,
+                         .counters = site.counters,
                          .enable = core::kEnable,
                          .encode = core::Control,
                          .gated = processor.has_global_control,
                          .hosts_watchdog = true};
   }
-  if (site.umc) {
-    return CounterLayout{.first_control = kFirstUmcControl + kStride * site.umc->first_counter,
-                         .counters = site.umc->counters,
+  if (site.unit == Unit::kDataFabric) {
+    return CounterLayout{.first_control = kFirstFabricControl,
+                         .counters = site.counters,
+                         .enable = core::kEnable,
+                         .encode = fabric::Control};
+  }
+  if (site.unit == Unit::kUmc) {
+    return CounterLayout{.first_control = kFirstUmcControl + kStride * site.first_counter,
+                         .counters = site.counters,
                          .enable = umc::kEnable,
                          .encode = umc::Control,
                          .saturates = true};
@@ -99,7 +106,8 @@ class MsrRoute final : public Route {
 
   std::optional<Fault> Refuses(const Processor& processor, const EventSet& set) override {
     if (processor.vendor != Vendor::kAmd) {
-      return Fault{Cause::kUnsupported, "the MSR route is for AMD's CPUs only", "none"};
+      return Fault{Cause::kUnsupported, "the MSR route is for AMD's CPUs only",
+                   "use access = \"auto\" or \"perf\""};
     }
     if (!set.needs_counters()) {
       const RegisterSpec& spec = *FindRegister(set.events.front().quantity);
@@ -118,7 +126,13 @@ class MsrRoute final : public Route {
 
   std::unique_ptr<Bank> Open(const Processor& processor, const Site& site, CpuId reader,
                              const std::vector<const EventSet*>& sets) override {
-    return std::make_unique<MsrBank>(host_, site.name, reader, LayoutOf(processor, site), sets);
+    const auto open = [&host = host_, name = site.name, reader, layout = LayoutOf(processor, site)](
+                          const std::vector<const EventSet*>& chosen) {
+      return std::make_unique<MsrBank>(host, name, reader, layout, chosen);
+    };
+    if (site.unit != Unit::kDataFabric) return open(sets);
+    return std::make_unique<AlternatingBank>(
+        *sets.front(), [open](const EventSet& half) { return open({&half}); });
   }
 
  private:

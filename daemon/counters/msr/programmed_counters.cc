@@ -7,16 +7,16 @@
 
 #include "daemon/counters/msr/diagnosis.h"
 #include "daemon/counters/msr/registers.h"
+#include "daemon/counters/route.h"
 #include "daemon/host/system_error.h"
 
 namespace rooflined::msr {
 namespace {
 
-constexpr CounterMask Bit(unsigned counter) { return CounterMask{1} << counter; }
+// LIKWID takes seconds to go through the CPUs of a large node.
+constexpr std::chrono::seconds kLongestSetup{15};
 
-constexpr CounterMask FirstCounters(unsigned count) {
-  return count == 0 ? 0 : BitField{.low = 0, .width = count}.Max();
-}
+constexpr CounterMask Bit(unsigned counter) { return CounterMask{1} << counter; }
 
 }  // namespace
 
@@ -32,7 +32,6 @@ std::uint32_t ProgrammedCounters::Control(unsigned counter) const {
 }
 
 void ProgrammedCounters::Read(const Conditions& conditions) {
-  being_set_up_ = 0;
   disturbed_ = false;
 
   // Counters first and controls after: a control that is still ours vouches for what was read.
@@ -73,10 +72,17 @@ absl::StatusOr<std::optional<Discard>> ProgrammedCounters::CheckControls(const R
     if (!value.ok()) return value.status();
     if (*value == control.ours) continue;
     lost = Discard::kTaken;
-    // LIKWID writes its controls disabled, and enables them a moment later.
-    if (*value != 0) being_set_up_ |= Bit((control.address - layout_.first_control) / kStride);
+    if (!LooksLikeSetup(*value)) continue;
+    setup_ends_ = port_.host.Now() + kLongestSetup;
+    seen_enabled_ = 0;
   }
   return lost;
+}
+
+// LIKWID writes its controls disabled, and later sets just their enable bits. The kernel, whose
+// controls have the interrupt bit, writes all of a control each time.
+bool ProgrammedCounters::LooksLikeSetup(std::uint64_t control) const {
+  return control != 0 && !layout_.enable.IsSet(control) && !core::kInterrupt.IsSet(control);
 }
 
 void ProgrammedCounters::Settle(Run& run, const absl::StatusOr<std::uint64_t>& gate) {
@@ -86,6 +92,8 @@ void ProgrammedCounters::Settle(Run& run, const absl::StatusOr<std::uint64_t>& g
     reading.DiscardInterval(**lost);
     disturbed_ = true;
     Stop(run);
+    // It must get a new place or a fault in this sweep.
+    backoff_ = {};
   } else if (lost.ok() && run.next.ok()) {
     reading.fault.reset();
     Count(run);
@@ -119,14 +127,16 @@ void ProgrammedCounters::CountSaturating(Run& run, std::size_t event) {
   if (!saturated && !umc::kHalfFull.IsSet(value)) return;
   // As in Linux, the few counts between the read and this write are lost. If the write fails, the
   // counter runs on and the next sweep tries again.
-  if (port_.device.Write(Counter(run.placement[event]), 0).ok()) value = 0;
+  const absl::Status reset = port_.device.Write(Counter(run.placement[event]), 0);
+  if (reset.ok()) value = 0;
+  if (!reset.ok() && saturated) run.reading->fault = ExplainFailure(port_.host, reset);
 }
 
 void ProgrammedCounters::Replan(const Conditions& conditions) {
-  if (port_.claims.PutBack(unreleased_).ok()) unreleased_.clear();
-
-  const auto disabled = FindFreeCounters();
-  CounterMask free = disabled.value_or(0) & ~being_set_up_;
+  // Controls of ours that are stuck would pass for another tool's.
+  const absl::Status released = Release();
+  const auto disabled = released.ok() ? FindFreeCounters() : released;
+  CounterMask free = disabled.value_or(0);
   CounterMask held = 0;
   std::vector<Demand> demands;
   for (const Run& run : runs_) {
@@ -153,18 +163,23 @@ void ProgrammedCounters::Replan(const Conditions& conditions) {
       run.reading->fault = failure;
     }
   }
-  backoff_.Record(/*failed=*/failure && disabled.ok(), port_.host.Now());
+  backoff_.Record(/*failed=*/failure.has_value(), port_.host.Now());
 }
 
 absl::StatusOr<CounterMask> ProgrammedCounters::FindFreeCounters() {
   CounterMask unknown = FirstCounters(layout_.counters);
   for (const Run& run : runs_) unknown &= ~CountersOf(*run.reading->set, run.placement);
+  const bool in_setup = port_.host.Now() < setup_ends_;
   CounterMask free = 0;
   for (; unknown != 0; unknown &= unknown - 1) {
     const unsigned counter = std::countr_zero(unknown);
     const auto control = port_.device.Read(Control(counter));
     if (!control.ok()) return control.status();
-    if (!layout_.enable.IsSet(*control)) free |= Bit(counter);
+    if (layout_.enable.IsSet(*control)) {
+      seen_enabled_ |= Bit(counter);
+    } else if (!in_setup || !LooksLikeSetup(*control) || (seen_enabled_ & Bit(counter)) != 0) {
+      free |= Bit(counter);
+    }
   }
   return free;
 }
@@ -172,18 +187,8 @@ absl::StatusOr<CounterMask> ProgrammedCounters::FindFreeCounters() {
 Fault ProgrammedCounters::ExplainNoRoom(const Run& run, const Conditions& conditions,
                                         CounterMask foreign) const {
   const int others = std::popcount(foreign);
-  if (others == 0) {
-    return {Cause::kUnsupported,
-            absl::StrFormat("the hardware's %d counters leave no room for %s", layout_.counters,
-                            Name(run.reading->set->source)),
-            "none; sources of higher priority come first"};
-  }
-  if (others == 1 && layout_.hosts_watchdog && conditions.nmi_watchdog) {
-    return {Cause::kWatchdog,
-            absl::StrFormat("the NMI watchdog holds one of the %d core counters, and too few are "
-                            "left",
-                            layout_.counters),
-            "run 'sysctl kernel.nmi_watchdog=0' if you can do without hard-lockup detection"};
+  if (others == 0 || (others == 1 && layout_.hosts_watchdog && conditions.nmi_watchdog)) {
+    return NoRoom(run.reading->set->source, layout_.counters, /*nmi_watchdog=*/others == 1);
   }
   return {Cause::kCountersInUse,
           absl::StrFormat("another tool holds %d of the %d counters at MSR 0x%X of CPU %d", others,
@@ -253,8 +258,14 @@ absl::Status ProgrammedCounters::Program(const Run& run) {
 
 void ProgrammedCounters::Stop(Run& run) {
   for (const Claim& control : run.controls) unreleased_.push_back(control.address);
-  if (port_.claims.PutBack(unreleased_).ok()) unreleased_.clear();
+  Release().IgnoreError();
   run = Run{.reading = run.reading};
+}
+
+absl::Status ProgrammedCounters::Release() {
+  absl::Status status = port_.claims.PutBack(unreleased_);
+  if (status.ok()) unreleased_.clear();
+  return status;
 }
 
 }  // namespace rooflined::msr

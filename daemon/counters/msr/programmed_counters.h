@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "daemon/counters/backoff.h"
 #include "daemon/counters/bank.h"
 #include "daemon/counters/msr/port.h"
 #include "daemon/events/planner.h"
@@ -71,12 +72,16 @@ class ProgrammedCounters {
   absl::Status ClaimControls(Run& run);
   absl::Status Program(const Run& run);
   void Stop(Run& run);
+  absl::Status Release();
+  bool LooksLikeSetup(std::uint64_t control) const;
 
   Port port_;
   CounterLayout layout_;
   std::vector<Run> runs_;
-  // Controls that another tool has just filled in, and may be about to enable.
-  CounterMask being_set_up_ = 0;
+  // Until then, another tool may yet enable the controls that it has filled in.
+  Instant setup_ends_;
+  // Those that it has enabled since, and so releases by disabling them.
+  CounterMask seen_enabled_ = 0;
   // Controls that we could not put back, which is tried again.
   std::vector<std::uint32_t> unreleased_;
   bool disturbed_ = false;

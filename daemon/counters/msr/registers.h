@@ -16,6 +16,7 @@ inline constexpr std::uint32_t kIrperf = 0xC000'00E9;
 inline constexpr std::uint32_t kGlobalControl = 0xC000'0301;
 inline constexpr std::uint32_t kHwcr = 0xC001'0015;
 inline constexpr std::uint32_t kFirstCoreControl = 0xC001'0200;
+inline constexpr std::uint32_t kFirstFabricControl = 0xC001'0240;
 inline constexpr std::uint32_t kPowerUnit = 0xC001'0299;
 inline constexpr std::uint32_t kPackageEnergy = 0xC001'029B;
 inline constexpr std::uint32_t kFirstUmcControl = 0xC001'0800;
@@ -33,6 +34,7 @@ inline constexpr BitField kEventLow{.low = 0, .width = 8};
 inline constexpr BitField kUnitMask{.low = 8, .width = 8};
 inline constexpr BitField kUser{.low = 16};
 inline constexpr BitField kKernel{.low = 17};
+inline constexpr BitField kInterrupt{.low = 20};
 inline constexpr BitField kEnable{.low = 22};
 inline constexpr BitField kEventHigh{.low = 32, .width = 4};
 
@@ -48,12 +50,24 @@ constexpr std::uint64_t Control(const Event& event) {
 
 inline constexpr std::uint64_t kMerge = Select(0xFFF) | kEnable.Mask();
 
-// Whether the control runs the FLOP event, the only one that is paired with Merge.
-constexpr bool UsesMerge(std::uint64_t control) {
-  return kEnable.IsSet(control) && (control & Select(0xFFF)) == Select(0x03);
+// Whether the control selects the FLOP event, the only one that is paired with Merge.
+constexpr bool NeedsMerge(std::uint64_t control) {
+  return (control & Select(0xFFF)) == Select(0x03);
 }
 
 }  // namespace core
+
+// The Data Fabric of Zen 2 and 3. It has no user and kernel bits, and two more event bits.
+namespace fabric {
+
+inline constexpr BitField kEventTop{.low = 59, .width = 2};
+
+constexpr std::uint64_t Control(const Event& event) {
+  return core::Select(event.code) | kEventTop.Place(event.code >> 12) |
+         core::kUnitMask.Place(event.mask) | core::kEnable.Mask();
+}
+
+}  // namespace fabric
 
 namespace umc {
 

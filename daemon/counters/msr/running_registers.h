@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "daemon/counters/backoff.h"
 #include "daemon/counters/bank.h"
 #include "daemon/counters/msr/port.h"
 #include "daemon/machine/processor.h"

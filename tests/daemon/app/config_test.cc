@@ -60,6 +60,10 @@ TEST(ConfigTest, EachMistakeGetsFileLineAndRemedy) {
             "F:1: interval: '61s' is out of range; choose from 100ms to 60s");
   EXPECT_THAT(Error("interval = '5'"), HasSubstr("give it a unit"));
   EXPECT_THAT(Error("access = 'raw'"), HasSubstr("choose from auto"));
+  EXPECT_THAT(Error("web.allow = []"), HasSubstr("leave it out to admit everyone"));
+  EXPECT_THAT(Error("socket = '" + std::string(108, 's') + "'"), HasSubstr("107 bytes"));
+  EXPECT_THAT(Error("other_tools.likwid_idle_owners = ['no such']"),
+              HasSubstr("no user 'no such'"));
   EXPECT_THAT(Error("web = 1"), HasSubstr("write a table: [web]"));
   EXPECT_THAT(Error("[web]\nallow = '::1'"), HasSubstr("F:2: web.allow: wrong type (string)"));
   EXPECT_THAT(Error("[web]\nallow = [\n'prom.example']"),
@@ -72,6 +76,12 @@ TEST(ConfigTest, EachMistakeGetsFileLineAndRemedy) {
   for (const std::string address : {"10087", "[::1]:80", ":65536", "a,b:1", ":80s"}) {
     EXPECT_THAT(Error("web.listen_address = '" + address + "'"), HasSubstr("write ':10087'"));
   }
+}
+
+TEST(ConfigTest, IdleOwnersAreNamesOrUids) {
+  EXPECT_THAT(Read("other_tools.likwid_idle_owners = ['nobody', '417']")
+                  .sampling.other_tools.likwid_idle_owners,
+              ElementsAre(65534, 417));
 }
 
 TEST(ConfigTest, AllMistakesAreToldAtOnce) {

@@ -86,7 +86,7 @@ TEST(KnownMistakesTest, Likwid767FlopsWithoutAWorkingMerge) {
 
 TEST(KnownMistakesTest, Likwid613ZeroBandwidthUnderLoad) {
   Rig rig(Small(kZen4));
-  rig.host.silicon().MemoryOf(kCpu0).SetSilent(0, true);
+  rig.host.silicon().SetMemorySilent(kCpu0, true);
   rig.Start();
   rig.Step();
   rig.Step();
@@ -95,7 +95,7 @@ TEST(KnownMistakesTest, Likwid613ZeroBandwidthUnderLoad) {
   EXPECT_EQ(rig.cause(Source::kMemory), "implausible_counts");
   EXPECT_FALSE(rig.socket().totals[Quantity::kReadBytes]);
 
-  rig.host.silicon().MemoryOf(kCpu0).SetSilent(2, false);
+  rig.host.silicon().SetMemorySilent(kCpu0, false);
   rig.Step();
   EXPECT_CLOSE(rig.total(Quantity::kReadBytes), rig.truth().read_bytes / 3, 1e-6);
 }
@@ -187,6 +187,87 @@ TEST(KnownMistakesTest, LinuxSpikeOf2To47AndMergeLeftBehind) {
   rig.Start();
   rig.Exit();
   EXPECT_EQ(rig.Peek(1, 0xC001020A), 0);
+}
+
+TEST(KnownMistakesTest, Likwid703PerfUmcsAssumedTwelveToASocket) {
+  sim::Model model = Small(kZen5);
+  model.sockets[0].SetUmcs(0x212, 12);
+  Rig rig(model, Access::kPerf);
+  rig.Start();
+  rig.Step();
+  // Socket 1 has amd_umc_3 to amd_umc_14, which sort differently as text.
+  ExpectEveryChannelRight(rig, 0);
+  ExpectEveryChannelRight(rig, 1);
+}
+
+TEST(KnownMistakesTest, Likwid767MergeOpenedAsAPerfEvent) {
+  Rig rig(Small("turin-9655"), Access::kPerf);
+  rig.host.SetNmiWatchdog(true);
+  rig.Start();
+  rig.Step();
+  for (const auto& event : rig.host.perf().OpenEvents()) EXPECT_NE(event.config & 0xFF, 0xFF);
+  EXPECT_CLOSE(rig.total(Quantity::kFlops), rig.truth().flops, 1e-6);
+  EXPECT_EQ(rig.state(Source::kFlops).scaled_seconds, 0);
+}
+
+TEST(KnownMistakesTest, Likwid527Zen2ChannelsExtrapolated) {
+  for (const Access access : {Access::kMsr, Access::kPerf}) {
+    // A desktop part: two of the eight channels exist.
+    sim::Model model = Small("rome-7742-2s");
+    model.sockets[0].cpuid[0x80000022].ecx = 0x3;
+    Rig rig(model, access);
+    rig.Start();
+    rig.Step();
+    rig.Step();
+    EXPECT_CLOSE(rig.total(Quantity::kCombinedBytes),
+                 rig.truth().read_bytes + rig.truth().write_bytes, 1e-6);
+    EXPECT_EQ(rig.socket().channels.at(ChannelId{2})[Quantity::kCombinedBytes], 0);
+  }
+}
+
+TEST(KnownMistakesTest, Likwid535OneDataFabricOfTwoMeasured) {
+  for (const Access access : {Access::kMsr, Access::kPerf}) {
+    sim::Model model = Small("rome-7742-2s");
+    for (sim::SocketModel& socket : model.sockets) socket.dies = 2;
+    Rig rig(model, access);
+    rig.Start();
+    rig.Step();
+    rig.Step();
+    EXPECT_CLOSE(rig.total(Quantity::kCombinedBytes),
+                 rig.truth().read_bytes + rig.truth().write_bytes, 1e-6);
+  }
+}
+
+TEST(KnownMistakesTest, LinuxUmcEventsFreezeAfterADay) {
+  Rig rig(Small("genoa-9124-1umc", 1), Access::kPerf);
+  rig.Start();
+  while (rig.host.silicon().time() < 72 * 3600) rig.Step(60);
+  EXPECT_CLOSE(rig.total(Quantity::kMemoryClockCycles), 72 * 3600 * 2.4e9, 1e-9);
+
+  rig.Step(40 * 3600);
+  EXPECT_EQ(rig.state(Source::kMemoryBus).discarded[Discard::kTooLong], 1);
+}
+
+TEST(KnownMistakesTest, LinuxUmcPmusDuplicatedForEachChiplet) {
+  Rig rig(Small(kZen4), Access::kPerf);
+  rig.host.ConfigurePerf({.duplicates_umcs = true});
+  rig.Start();
+  rig.Step();
+  EXPECT_FALSE(rig.socket().totals[Quantity::kReadBytes]);
+  EXPECT_THAT(rig.state(Source::kMemory).fault.value().detail,
+              testing::HasSubstr("24 amd_umc PMUs"));
+}
+
+TEST(KnownMistakesTest, Linux871a93b0AFlopEventThatOpensAndNeverRuns) {
+  Rig rig(Small("turin-9655", 1), Access::kPerf);
+  rig.host.perf().SetProfiler("cpu", kCpu0, 5, /*pinned=*/true);
+  rig.Start();
+  for (int i = 0; i < 3; ++i) rig.Step();
+  EXPECT_FALSE(rig.socket().totals[Quantity::kFlops]);
+  EXPECT_EQ(rig.state(Source::kFlops).counted_seconds, 0);
+  EXPECT_EQ(rig.state(Source::kFlops).discarded[Discard::kNotScheduled], 3);
+  EXPECT_THAT(rig.state(Source::kFlops).fault.value().detail, testing::HasSubstr("never ran"));
+  EXPECT_DOUBLE_EQ(rig.state(Source::kCycles).counted_seconds, 2) << "they need no counter";
 }
 
 }  // namespace

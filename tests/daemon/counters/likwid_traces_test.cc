@@ -144,6 +144,29 @@ TEST_P(LikwidTraceTest, WeUseItsOtherRegisters) {
   EXPECT_EQ(rig_.Peek(0, 0xC0010015), 0x89000010 | likwid.value);
 }
 
+TEST_P(LikwidTraceTest, ARunOfLikwidOverOursIsLeftAloneAndNotPublished) {
+  rig_.Start();
+  for (const char* section : {"setup", "start"}) {
+    Replay(section);
+    rig_.Step();
+    rig_.Step();
+    for (const auto wanted : {IsCoreRegister, IsUmcRegister}) {
+      for (const auto& [address, value] : Controls(trace_.at(section), wanted)) {
+        EXPECT_EQ(rig_.Peek(0, address), value) << section << " " << std::hex << address;
+      }
+    }
+  }
+  Replay("stop");
+  Replay("finalize");
+  rig_.Step();
+  const double counted = rig_.state(Source::kFlops).counted_seconds;
+  rig_.Step();
+  EXPECT_DOUBLE_EQ(rig_.state(Source::kFlops).counted_seconds, counted + 1);
+  EXPECT_CLOSE(rig_.total(Quantity::kFlops) / (counted + 1), rig_.truth().flops / 6, 1e-6);
+  EXPECT_CLOSE(rig_.total(Quantity::kReadBytes) / rig_.state(Source::kMemory).counted_seconds,
+               rig_.truth().read_bytes / 6, 1e-6);
+}
+
 TEST_P(LikwidTraceTest, TheSimulatorCountsWhatLikwidPrograms) {
   rig_.Poke(0, 0xC0000301, 0x3F);
   for (const char* section : {"probe", "setup", "start"}) Replay(section);

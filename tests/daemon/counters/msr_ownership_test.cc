@@ -118,10 +118,33 @@ TEST_F(MsrOwnershipTest, ATakenCpuShowsAsCoverageAndCountsAgainAfterItsRelease) 
   EXPECT_EQ(rig_.cause(Source::kFlops), "");
 }
 
-TEST_F(MsrOwnershipTest, AToolBetweenSetupAndStartIsLeftAlone) {
+TEST_F(MsrOwnershipTest, AToolThatSetsUpAndNeverStartsIsWaitedForButNotForEver) {
   rig_.Start();
   SetAllCoreControls(1, 0x100C0);
-  EXPECT_THAT(rig_.Writes([&] { rig_.Step(); }), IsEmpty());
+  EXPECT_THAT(rig_.Writes([&] { rig_.Step(), rig_.Step(5), rig_.Step(5); }), IsEmpty());
+  rig_.Step(5);
+  EXPECT_DOUBLE_EQ(CoverageOfNextStep(Source::kFlops), 1);
+}
+
+TEST_F(MsrOwnershipTest, CountersThatPerfUsedBetweenTwoSweepsAreTakenBackAtOnce) {
+  rig_.Start();
+  SetAllCoreControls(1, 0x1300C0);
+  rig_.Step();
+  EXPECT_DOUBLE_EQ(CoverageOfNextStep(Source::kFlops), 1);
+}
+
+TEST_F(MsrOwnershipTest, OurOwnStuckControlsAreNotBlamedOnAnotherTool) {
+  rig_.Start();
+  rig_.host.kernel().msr_writes_off = true;
+  rig_.Poke(0, 0xC0000301, 0);
+  rig_.Poke(0, 0xC0010807, 0xFFFFFFFFFFFF);
+  for (int i = 0; i < 3; ++i) rig_.Step();
+  EXPECT_EQ(rig_.cause(Source::kFlops), "writes_off");
+  EXPECT_EQ(rig_.cause(Source::kMemory), "writes_off");
+
+  rig_.host.kernel().msr_writes_off = false;
+  rig_.Step(30);
+  EXPECT_DOUBLE_EQ(CoverageOfNextStep(Source::kFlops), 1);
 }
 
 TEST_F(MsrOwnershipTest, FlopsMoveToThePairOfLowestPriority) {

@@ -57,6 +57,51 @@ TEST(MsrRegistersTest, Zen5Cores) {
   EXPECT_EQ(rig.Peek(7, 0xC0000301), 0x3E);
 }
 
+TEST(MsrRegistersTest, Zen2And3CoresHaveNoGlobalCtl) {
+  Rig rome(Small("rome-7742-2s"));
+  for (const auto& access : rome.Accesses([&] { rome.Start(), rome.Step(); })) {
+    EXPECT_NE(access.reg.address, 0xC0000301);
+  }
+  EXPECT_THAT(CoreControls(rome, 0),
+              ElementsAre(Pair(0xC0010202, 0x43FF72), Pair(0xC0010204, 0x43485A),
+                          Pair(0xC0010206, 0x434843), Pair(0xC0010208, 0x430F03),
+                          Pair(0xC001020A, 0xF004000FF)));
+  Rig milan(Small("milan-7763-2s"));
+  milan.Start();
+  EXPECT_THAT(CoreControls(milan, 0),
+              ElementsAre(Pair(0xC0010204, 0x43FF72), Pair(0xC0010206, 0x434844),
+                          Pair(0xC0010208, 0x430F03), Pair(0xC001020A, 0xF004000FF)));
+}
+
+TEST(MsrRegistersTest, TheDataFabricAlternatesBetweenItsHalves) {
+  Rig rig(Small("milan-7763-2s"));
+  const auto controls = [&] {
+    return Within(rig.host.silicon().ProgrammedControls(), 4, 0xC0010240, 0xC001025F);
+  };
+  rig.Start();
+  EXPECT_THAT(controls(), ElementsAre(Pair(0xC0010240, 0x4038C7), Pair(0xC0010242, 0x403887),
+                                      Pair(0xC0010244, 0x403847), Pair(0xC0010246, 0x403807)));
+  rig.Step();
+  EXPECT_THAT(controls(),
+              ElementsAre(Pair(0xC0010240, 0x1004038C7), Pair(0xC0010242, 0x100403887),
+                          Pair(0xC0010244, 0x100403847), Pair(0xC0010246, 0x100403807)));
+  rig.Exit();
+  EXPECT_THAT(controls(), IsEmpty());
+}
+
+TEST(MsrRegistersTest, AVeryShortTurnOfTheDataFabricIsNotScaledUp) {
+  Rig rig(Small("rome-7742-2s"));
+  rig.Start();
+  rig.Step(0.001);
+  rig.host.silicon().SetWork(rig.AllCpus(), {});
+  rig.Step(5);
+  EXPECT_EQ(rig.state(Source::kMemory).counted_seconds, 0);
+  rig.Step(5);
+  EXPECT_CLOSE(rig.total(Quantity::kCombinedBytes),
+               rig.truth().read_bytes + rig.truth().write_bytes, 0.01);
+  EXPECT_EQ(rig.state(Source::kMemory).uncounted_seconds, 0);
+}
+
 TEST(MsrRegistersTest, UmcsOfAMaskWithHoles) {
   sim::Model model = Small(kZen5);
   model.sockets[1].SetUmcs(0x212, 12);

@@ -70,5 +70,29 @@ TEST_F(LinuxHostTest, TakesCpuidFromTheDeviceAndElseFromTheInstruction) {
   EXPECT_THAT(unreachable.ebx, testing::AnyOf(0x68747541 /* Auth */, 0x756E6547 /* Genu */));
 }
 
+TEST_F(LinuxHostTest, NoticesAnotherWriterOfAnMsrDeviceButNotItself) {
+  using testing::ElementsAre;
+  using testing::IsEmpty;
+  const std::vector cpus{CpuId{0}, CpuId{1}};
+  EXPECT_EQ(host_->TakeRawWrites(cpus).watch_error, 0) << "no module is no blind spot";
+  for (const char* path : {"/dev/cpu/0/msr", "/dev/cpu/1/msr"})
+    ASSERT_TRUE(host_->ReplaceFile(path, "").ok());
+  EXPECT_EQ(host_->TakeRawWrites(cpus).written.size(), 2) << "they may have been used already";
+
+  const auto ours = host_->OpenMsr(CpuId{1}).value();
+  ASSERT_TRUE(ours->Write(0, 1).ok());
+  EXPECT_THAT(host_->TakeRawWrites(cpus).written, IsEmpty());
+
+  auto theirs = MakeLinuxHost(root_);
+  auto their_device = theirs->OpenMsr(CpuId{1}).value();
+  ASSERT_TRUE(their_device->Write(0, 2).ok());
+  ASSERT_TRUE(ours->Write(0, 3).ok());
+  EXPECT_THAT(host_->TakeRawWrites(cpus).written, ElementsAre(CpuId{1}));
+  EXPECT_THAT(host_->TakeRawWrites(cpus).written, IsEmpty());
+  EXPECT_THAT(host_->TakeRawWrites(cpus).still_open, ElementsAre(CpuId{1}));
+  their_device.reset();
+  EXPECT_THAT(host_->TakeRawWrites(cpus).still_open, IsEmpty());
+}
+
 }  // namespace
 }  // namespace rooflined::test

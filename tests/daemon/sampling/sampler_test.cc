@@ -126,6 +126,12 @@ TEST_F(SamplerTest, WhileASweepIsStuckACallerGetsTheLastSnapshotWithItsAge) {
   const auto snapshot = sampler_.Fresh();
   EXPECT_EQ(snapshot->sequence, 1);
   EXPECT_EQ(sampler_.AgeOf(*snapshot), 3s);
+  EXPECT_TRUE(snapshot->sockets[0].totals[Quantity::kFlops]);
+
+  rig_.host.Advance(20s);
+  const auto stalled = sampler_.Fresh();
+  EXPECT_FALSE(stalled->sockets[0].totals[Quantity::kFlops]);
+  EXPECT_FALSE(stalled->sockets[0].sources[Source::kFlops].up);
   release.set_value();
   sampler_.Stop();
 }

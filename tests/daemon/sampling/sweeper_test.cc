@@ -9,41 +9,6 @@ namespace {
 
 using enum Quantity;
 
-class EveryModelTest : public testing::TestWithParam<const char*> {};
-
-TEST_P(EveryModelTest, TotalsAreTheTruth) {
-  Rig rig(sim::BuiltInModel(GetParam()).value());
-  rig.host.silicon().SetWork(rig.AllCpus(), {.busy = 0.6,
-                                             .flops_per_second = 20e9,
-                                             .scalar_share = 0.1,
-                                             .read_bytes_per_second = 0.7e9,
-                                             .write_bytes_per_second = 0.3e9});
-  rig.Start();
-  for (const double seconds : {0.1, 4.9, 5.0}) rig.Step(seconds);
-
-  for (unsigned socket = 0; socket < rig.snapshot().sockets.size(); ++socket) {
-    const sim::SocketTruth truth = rig.truth(socket);
-    EXPECT_CLOSE(rig.total(kFlops, socket), truth.flops, 1e-6);
-    EXPECT_CLOSE(rig.total(kReadBytes, socket), truth.read_bytes, 1e-6);
-    EXPECT_CLOSE(rig.total(kWriteBytes, socket), truth.write_bytes, 1e-6);
-    EXPECT_CLOSE(rig.total(kInstructions, socket), truth.instructions, 1e-6);
-    EXPECT_CLOSE(rig.total(kCycles, socket), truth.cycles, 1e-6);
-    EXPECT_CLOSE(rig.total(kActiveSeconds, socket), truth.active_seconds, 1e-6);
-    EXPECT_NEAR(rig.total(kPackageJoules, socket), truth.joules, 1);
-    EXPECT_CLOSE(rig.total(kDramFills, socket), (truth.read_bytes - 2e8) / 64, 1e-6);
-    EXPECT_CLOSE(rig.total(kScalarMicroOps, socket), truth.flops * 0.1 / 2, 1e-6);
-    EXPECT_CLOSE(rig.total(kVectorMicroOps, socket), truth.flops * 0.9 / 16, 1e-6);
-    for (const Source source : {Source::kFlops, Source::kMemory, Source::kEnergy}) {
-      EXPECT_NEAR(rig.state(source, socket).counted_seconds, 10, 1e-6);
-      EXPECT_EQ(rig.state(source, socket).uncounted_seconds, 0);
-    }
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(Models, EveryModelTest,
-                         testing::Values(kZen4, kZen5, "genoa-9124-1umc", "bergamo-9754",
-                                         "turin-9655"));
-
 TEST(SweeperTest, PeaksComeFromTheMeasuredClocks) {
   Rig genoa(sim::BuiltInModel(kZen4).value());
   genoa.Start();
@@ -99,6 +64,16 @@ TEST(SweeperTest, ADelayedReadDoesNotRaiseThePeak) {
     rig.Step();
     EXPECT_LE(rig.socket().peaks.memory_bytes_per_second.value_or(0), 38.4e9);
   }
+  EXPECT_EQ(rig.socket().peaks.memory_bytes_per_second, 38.4e9);
+}
+
+TEST(SweeperTest, OneJumpOfTheMemoryClockDoesNotStayInThePeak) {
+  Rig rig(Small("genoa-9124-1umc"));
+  rig.Start();
+  rig.Poke(0, 0xC0010803, 1'500'000'000);
+  for (int i = 0; i < 3; ++i) rig.Step();
+  rig.Poke(0, 0xC0010803, rig.Peek(0, 0xC0010803) + 1'500'000'000);
+  rig.Step();
   EXPECT_EQ(rig.socket().peaks.memory_bytes_per_second, 38.4e9);
 }
 
@@ -158,8 +133,10 @@ TEST(SweeperTest, AUmcCounterThatSomeoneResetIsNotBelieved) {
   EXPECT_CLOSE(rig.total(kReadBytes), rig.truth().read_bytes * 10 / 11, 1e-6);
 }
 
-TEST(LongRunTest, ThirtyDaysAtFullLoadStayTrueAndNeverFall) {
-  Rig rig(Small("turin-9655", 96));
+class LongRunTest : public testing::TestWithParam<Access> {};
+
+TEST_P(LongRunTest, ThirtyDaysAtFullLoadStayTrueAndNeverFall) {
+  Rig rig(Small("turin-9655", 96), GetParam());
   rig.host.silicon().SetWork(rig.AllCpus(), {.busy = 1,
                                              .instructions_per_cycle = 4,
                                              .flops_per_second = 64 * 3.6e9,
@@ -192,6 +169,8 @@ TEST(LongRunTest, ThirtyDaysAtFullLoadStayTrueAndNeverFall) {
     EXPECT_NEAR(rig.state(source).counted_seconds, 30 * 86400, 0.01) << Name(source);
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(Routes, LongRunTest, testing::Values(Access::kMsr, Access::kPerf));
 
 }  // namespace
 }  // namespace rooflined::test

@@ -45,11 +45,15 @@ TEST(ScenarioTest, EveryKindOfFaultShowsAndThenPasses) {
     SCOPED_TRACE(kind.name);
     const std::string name(kind.name);
     // A refusal matters only before we hold the counters.
-    const bool refusal = name.starts_with("no_") || name == "lockdown" || name == "msr_writes_off";
+    const bool refusal = name.starts_with("no_") || name == "lockdown" ||
+                         name == "msr_writes_off" || name == "perf_paranoid";
+    const bool perf =
+        name == "profiler" || name.find("perf") != name.npos || name == "no_uncore_module";
     const auto host =
         Play(kZen4, "machine.cores_per_socket = 4\n[[fault]]\ncpus = '0'\nkind = '" + name +
                         "'\nuntil = '5.5s'\nfrom = " + (refusal ? "'0s'" : "'1.5s'"));
-    Sweeper sweeper(*host, DiscoverMachine(*host).value(), {.access = Access::kMsr});
+    Sweeper sweeper(*host, DiscoverMachine(*host).value(),
+                    {.access = perf ? Access::kPerf : Access::kMsr});
     const auto lost_after = [&](int seconds) {
       double lost = 0;
       for (int i = 0; i < seconds; ++i, host->Advance(1s)) {
@@ -60,7 +64,7 @@ TEST(ScenarioTest, EveryKindOfFaultShowsAndThenPasses) {
       }
       return lost;
     };
-    const double lost = lost_after(20);
+    const double lost = lost_after(70);
     EXPECT_GT(lost, 0);
     EXPECT_EQ(lost_after(5), lost);
   }

@@ -1,0 +1,133 @@
+#include "clients/rooflinectl/selftest/checks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
+
+#include "clients/rooflinectl/window.h"
+
+namespace rooflined::ctl {
+namespace {
+
+// Shares of the expected count. Memory has more noise: page tables, prefetches, the odd cache hit.
+constexpr double kFlopTolerance = 0.01;
+constexpr double kByteTolerance = 0.05;
+constexpr double kScaledTolerance = 0.10;
+
+const char* SourceOf(const Kernel& kernel) { return kernel.flops > 0 ? "flops" : "memory"; }
+
+struct Expectation {
+  const char* quantity;
+  TotalField field;
+  std::uint64_t per_block;
+};
+
+std::vector<Expectation> ExpectationsOf(const Kernel& kernel, const v1::SocketSnapshot& socket) {
+  if (kernel.flops > 0) return {{"flops", ROOFLINED_TOTAL(flops), kernel.flops}};
+  if (socket.totals().has_memory_combined_bytes()) {
+    return {{"memory_combined_bytes", ROOFLINED_TOTAL(memory_combined_bytes),
+             kernel.read_bytes + kernel.write_bytes}};
+  }
+  std::vector<Expectation> expectations{
+      {"memory_read_bytes", ROOFLINED_TOTAL(memory_read_bytes), kernel.read_bytes},
+      {"memory_write_bytes", ROOFLINED_TOTAL(memory_write_bytes), kernel.write_bytes}};
+  std::erase_if(expectations, [](const Expectation& e) { return e.per_block == 0; });
+  return expectations;
+}
+
+v1::SelftestVerdict Judge(const v1::SelftestCheck& check, bool busy) {
+  if (!check.counted().has_value()) return v1::SELFTEST_VERDICT_UNPROVED;
+  if (check.counted().coverage() == 1 && std::abs(check.error()) <= check.tolerance()) {
+    return v1::SELFTEST_VERDICT_PASSED;
+  }
+  // Other work can only add to a count, and a gap can only take away.
+  const bool excused = check.error() > 0 ? busy || check.error() <= check.tolerance()
+                                         : check.counted().coverage() < 1;
+  return excused ? v1::SELFTEST_VERDICT_UNPROVED : v1::SELFTEST_VERDICT_FAILED;
+}
+
+bool IsStream(const v1::SelftestCheck& check) { return check.quantity() != "flops"; }
+bool IsDouble(const v1::SelftestCheck& check) { return absl::EndsWith(check.kernel(), "double"); }
+bool IsSingle(const v1::SelftestCheck& check) { return absl::EndsWith(check.kernel(), "single"); }
+
+// The worst socket's best, since a ceiling stands for every socket of the model.
+double Ceiling(const v1::SelftestReport& report, bool (*wanted)(const v1::SelftestCheck&)) {
+  std::map<std::uint32_t, std::map<std::string, double>> rates;
+  for (const v1::SelftestCheck& check : report.checks()) {
+    if (wanted(check)) rates[check.socket()][check.kernel()] += check.reached_per_second();
+  }
+  double ceiling = 0;
+  for (const auto& [socket, kernels] : rates) {
+    double best = 0;
+    for (const auto& [kernel, rate] : kernels) best = std::max(best, rate);
+    ceiling = ceiling == 0 ? best : std::min(ceiling, best);
+  }
+  return ceiling;
+}
+
+}  // namespace
+
+bool HasCaughtUp(const Kernel& kernel, const v1::Snapshot& during, const v1::Snapshot& later) {
+  return std::ranges::all_of(later.sockets(), [&](const v1::SocketSnapshot& socket) {
+    return Window(during, socket).Renewed(SourceOf(kernel));
+  });
+}
+
+void AddChecks(const Trial& trial, v1::SelftestReport& report) {
+  const Kernel& kernel = trial.kernel;
+  for (const v1::SocketSnapshot& socket : trial.after.sockets()) {
+    const auto done = trial.done.find(SocketId{socket.socket()});
+    if (done == trial.done.end()) continue;
+    for (const auto& [quantity, field, per_block] : ExpectationsOf(kernel, socket)) {
+      v1::SelftestCheck& check = *report.add_checks();
+      check.set_kernel(kernel.name);
+      check.set_socket(socket.socket());
+      check.set_quantity(quantity);
+      check.set_expected(static_cast<double>(per_block) * static_cast<double>(done->second.blocks));
+      check.set_reached_per_second(static_cast<double>(per_block) * done->second.blocks_per_second);
+      *check.mutable_counted() = Window(trial.before, socket).Growth(SourceOf(kernel), field);
+      check.set_tolerance(check.counted().method() == v1::METHOD_SCALED ? kScaledTolerance
+                          : kernel.flops > 0                            ? kFlopTolerance
+                                                                        : kByteTolerance);
+      if (check.counted().has_value())
+        check.set_error(check.counted().value() / check.expected() - 1);
+      check.set_verdict(Judge(check, report.busy()));
+    }
+  }
+}
+
+void Conclude(bool used_every_core, v1::SelftestReport& report) {
+  const auto count = [&](v1::SelftestVerdict verdict) {
+    return std::ranges::count(report.checks(), verdict, &v1::SelftestCheck::verdict);
+  };
+  const int all = report.checks_size();
+  if (count(v1::SELFTEST_VERDICT_FAILED) > 0) {
+    report.set_verdict(v1::SELFTEST_VERDICT_FAILED);
+    report.set_summary(absl::StrFormat(
+        "FAILED: %d of %d counts are wrong. Do not trust this node's figures, and please report "
+        "the output of 'rooflinectl selftest --json'.",
+        count(v1::SELFTEST_VERDICT_FAILED), all));
+  } else if (count(v1::SELFTEST_VERDICT_PASSED) == all && all > 0) {
+    report.set_verdict(v1::SELFTEST_VERDICT_PASSED);
+    report.set_summary(absl::StrFormat("PASSED: all %d counts match the known work.", all));
+  } else {
+    report.set_verdict(v1::SELFTEST_VERDICT_UNPROVED);
+    report.set_summary(absl::StrFormat(
+        "NOT PROVED: %d of %d counts match, and the others were missing or disturbed. Run "
+        "'rooflinectl doctor', and then selftest on an idle node.",
+        count(v1::SELFTEST_VERDICT_PASSED), all));
+  }
+
+  if (report.busy() || !used_every_core) return;
+  v1::Peaks& ceilings = *report.mutable_ceilings();
+  if (const double rate = Ceiling(report, IsStream); rate > 0)
+    ceilings.set_measured_memory_bytes_per_second(rate);
+  if (const double rate = Ceiling(report, IsDouble); rate > 0)
+    ceilings.set_measured_double_flops_per_second(rate);
+  if (const double rate = Ceiling(report, IsSingle); rate > 0)
+    ceilings.set_measured_single_flops_per_second(rate);
+}
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "clients/rooflinectl/selftest/kernels.h"
+#include "daemon/machine/machine.h"
+
+namespace rooflined::ctl {
+
+// What the threads of one socket did.
+struct Done {
+  std::uint64_t blocks = 0;
+  double blocks_per_second = 0;
+  // The least share of the time in which a thread had its CPU.
+  double cpu_share = 1;
+};
+
+// One pinned thread on each core that this process may use, each with memory of its own.
+class Workload {
+ public:
+  // Fails where free memory is too small for streams to leave the caches.
+  static absl::StatusOr<Workload> Create(Host& host, const Machine& machine);
+
+  std::size_t cores() const { return workers_.size(); }
+
+  // Each further socket runs for a shorter time, so that one counted in another's place shows.
+  std::map<SocketId, Done> Run(const Kernel& kernel, Duration duration);
+
+ private:
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(std::byte* memory) const;
+  };
+
+  struct Worker {
+    SocketId socket;
+    CpuId cpu;
+    double time_share;
+    std::unique_ptr<std::byte, Unmap> memory;
+    // Carries on from run to run, so that no stream starts with what another left in the caches.
+    std::size_t next_block = 0;
+  };
+
+  Done Work(Worker& worker, const Kernel& kernel, Duration duration) const;
+
+  std::vector<Worker> workers_;
+  std::size_t blocks_each_ = 0;
+};
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,80 @@
+#include "clients/rooflinectl/window.h"
+
+#include <absl/strings/str_cat.h>
+
+namespace rooflined::ctl {
+namespace {
+
+const v1::SourceState& SourceOf(const v1::SocketSnapshot& socket, const std::string& name) {
+  for (const v1::SourceState& state : socket.sources()) {
+    if (state.source() == name) return state;
+  }
+  return v1::SourceState::default_instance();
+}
+
+const v1::SocketSnapshot& SocketOf(const v1::Snapshot& snapshot, std::uint32_t id) {
+  for (const v1::SocketSnapshot& socket : snapshot.sockets()) {
+    if (socket.socket() == id) return socket;
+  }
+  return v1::SocketSnapshot::default_instance();
+}
+
+double TrackedSeconds(const v1::SourceState& state) {
+  return state.counted_seconds() + state.uncounted_seconds();
+}
+
+std::string WhyIncomplete(const v1::SourceState& before, const v1::SourceState& after) {
+  if (after.has_fault()) return after.fault().detail();
+  for (const auto& [reason, count] : after.discarded_intervals()) {
+    const auto earlier = before.discarded_intervals().find(reason);
+    if (earlier == before.discarded_intervals().end() || earlier->second < count) {
+      return absl::StrCat("counts were discarded (", reason, ")");
+    }
+  }
+  return "counting has only just begun";
+}
+
+}  // namespace
+
+Window::Window(const v1::Snapshot& before, const v1::SocketSnapshot& after)
+    : before_(SocketOf(before, after.socket())), after_(after) {}
+
+v1::Figure Window::Growth(const std::string& source, TotalField field) const {
+  const v1::SourceState& from = SourceOf(before_, source);
+  const v1::SourceState& to = SourceOf(after_, source);
+  const double counted = to.counted_seconds() - from.counted_seconds();
+  const double uncounted = to.uncounted_seconds() - from.uncounted_seconds();
+
+  v1::Figure figure;
+  if (to.up() && !(after_.totals().*field.has)()) {
+    figure.set_reason("this hardware does not count it apart");
+    return figure;
+  }
+  const bool measured = to.up() && (before_.totals().*field.has)() && counted > 0;
+  figure.set_coverage(measured ? counted / (counted + uncounted) : 0);
+  if (figure.coverage() < 1) figure.set_reason(WhyIncomplete(from, to));
+  if (!measured) return figure;
+  figure.set_value((after_.totals().*field.get)() - (before_.totals().*field.get)());
+  figure.set_method(to.scaled_seconds() > from.scaled_seconds() ? v1::METHOD_SCALED
+                                                                : v1::METHOD_EXACT);
+  return figure;
+}
+
+v1::Figure Window::Rate(const std::string& source, TotalField field) const {
+  v1::Figure figure = Growth(source, field);
+  if (!figure.has_value()) return figure;
+  figure.set_value(figure.value() / (SourceOf(after_, source).counted_seconds() -
+                                     SourceOf(before_, source).counted_seconds()));
+  // CPUs that were not counted are taken to be like those that were.
+  if (figure.coverage() < 1 && (source == "flops" || source == "cpu_active")) {
+    figure.set_method(v1::METHOD_ESTIMATED);
+  }
+  return figure;
+}
+
+bool Window::Renewed(const std::string& source) const {
+  const v1::SourceState& now = SourceOf(after_, source);
+  return !now.up() || TrackedSeconds(now) > TrackedSeconds(SourceOf(before_, source));
+}
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "rooflined/v1/node.pb.h"
+
+namespace rooflined::ctl {
+
+// The accessors of one optional total.
+struct TotalField {
+  bool (v1::Totals::*has)() const;
+  double (v1::Totals::*get)() const;
+};
+
+#define ROOFLINED_TOTAL(name) (TotalField{&v1::Totals::has_##name, &v1::Totals::name})
+
+// One socket between two snapshots of the same run of the daemon.
+class Window {
+ public:
+  Window(const v1::Snapshot& before, const v1::SocketSnapshot& after);
+
+  // What was counted, with no allowance for gaps.
+  v1::Figure Growth(const std::string& source, TotalField field) const;
+  // Over the counted time.
+  v1::Figure Rate(const std::string& source, TotalField field) const;
+
+  // False for a source that works and has not brought its totals up to date. Energy does so at most
+  // once a second, and the Data Fabric's MSRs at every second sweep.
+  bool Renewed(const std::string& source) const;
+
+ private:
+  const v1::SocketSnapshot& before_;
+  const v1::SocketSnapshot& after_;
+};
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,56 @@
+#include "daemon/counters/perf/group.h"
+
+#include <linux/perf_event.h>
+
+#include "daemon/host/system_error.h"
+
+namespace rooflined::perf {
+namespace {
+
+// A read gives these words, and then one for each event.
+enum Header : std::size_t { kEvents, kTimeEnabled, kTimeRunning, kHeaderWords };
+
+}  // namespace
+
+absl::StatusOr<Group> Group::Open(PerfEvents& kernel, CpuId cpu,
+                                  const std::vector<Encoding>& encodings) {
+  Group group;
+  for (const Encoding& encoding : encodings) {
+    PerfEvent* leader = group.events_.empty() ? nullptr : group.events_.front().get();
+    // No exclude bit is set: the uncore, power and msr PMUs refuse all of them.
+    perf_event_attr attributes{};
+    attributes.size = sizeof attributes;
+    attributes.type = encoding.type;
+    attributes.config = encoding.config;
+    attributes.read_format =
+        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    // A member that joins a running leader can stay at 0.
+    attributes.disabled = leader == nullptr ? 1 : 0;
+    auto event = kernel.OpenPerfEvent(attributes, cpu, leader);
+    if (!event.ok()) return event.status();
+    group.events_.push_back(*std::move(event));
+  }
+  ROOFLINED_RETURN_IF_ERROR(group.events_.front()->Enable());
+  group.last_.resize(kHeaderWords + encodings.size());
+  ROOFLINED_RETURN_IF_ERROR(group.Read().status());
+  return group;
+}
+
+absl::StatusOr<Group::Delta> Group::Read() {
+  std::vector<std::uint64_t> words(last_.size());
+  const auto size = events_.front()->Read(absl::MakeSpan(words));
+  if (!size.ok()) return size.status();
+  if (*size != words.size() || words[kEvents] != events_.size()) {
+    return absl::AbortedError("the kernel has split a group of perf events");
+  }
+
+  Delta delta{.enabled = Duration(words[kTimeEnabled] - last_[kTimeEnabled]),
+              .running = Duration(words[kTimeRunning] - last_[kTimeRunning])};
+  delta.counts.reserve(events_.size());
+  for (std::size_t i = kHeaderWords; i < words.size(); ++i)
+    delta.counts.push_back(words[i] - last_[i]);
+  last_ = std::move(words);
+  return delta;
+}
+
+}  // namespace rooflined::perf

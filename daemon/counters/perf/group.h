@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "daemon/counters/perf/pmu.h"
+#include "daemon/host/perf_events.h"
+
+namespace rooflined::perf {
+
+// Events on one CPU that the kernel runs together or not at all, and that one system call reads.
+class Group {
+ public:
+  // What happened since the read before.
+  struct Delta {
+    Duration enabled{}, running{};
+    std::vector<std::uint64_t> counts;
+
+    // Scales a count up to the whole interval. `running` must not be 0.
+    double Scale() const { return ToSeconds(enabled) / ToSeconds(running); }
+  };
+
+  // Hardware events must come first. They are never pinned, so that a user's profiler can run.
+  static absl::StatusOr<Group> Open(PerfEvents& kernel, CpuId cpu,
+                                    const std::vector<Encoding>& encodings);
+
+  // Fails with kAborted once the kernel has split the group, as it does when the CPU goes offline.
+  absl::StatusOr<Delta> Read();
+
+ private:
+  Group() = default;
+
+  std::vector<std::unique_ptr<PerfEvent>> events_;
+  std::vector<std::uint64_t> last_;
+};
+
+}  // namespace rooflined::perf

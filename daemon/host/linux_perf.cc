@@ -1,0 +1,56 @@
+#include "daemon/host/linux_perf.h"
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include <absl/strings/str_cat.h>
+
+#include "daemon/host/file_descriptor.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined {
+namespace {
+
+class LinuxPerfEvent final : public PerfEvent {
+ public:
+  explicit LinuxPerfEvent(FileDescriptor file) : file_(std::move(file)) {}
+
+  int fd() const { return file_.get(); }
+
+  absl::Status Enable() override {
+    if (ioctl(fd(), PERF_EVENT_IOC_ENABLE, 0) == 0) return absl::OkStatus();
+    return SystemError(errno, "cannot enable a perf event");
+  }
+
+  absl::StatusOr<std::size_t> Read(absl::Span<std::uint64_t> words) override {
+    const ssize_t size = read(fd(), words.data(), words.size() * sizeof(std::uint64_t));
+    if (size < 0) return SystemError(errno, "cannot read a perf event");
+    return static_cast<std::size_t>(size) / sizeof(std::uint64_t);
+  }
+
+ private:
+  FileDescriptor file_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<PerfEvent>> OpenLinuxPerfEvent(const perf_event_attr& attributes,
+                                                              pid_t task, CpuId cpu,
+                                                              PerfEvent* leader) {
+  // The kernel may write its own size back.
+  perf_event_attr copy = attributes;
+  const int group = leader != nullptr ? static_cast<LinuxPerfEvent*>(leader)->fd() : -1;
+  FileDescriptor file(static_cast<int>(
+      syscall(SYS_perf_event_open, &copy, task, Number(cpu), group, PERF_FLAG_FD_CLOEXEC)));
+  const int error = !file.valid() ? errno : LeavesFewDescriptors(file) ? EMFILE : 0;
+  if (error != 0) {
+    return SystemError(error, absl::StrCat("cannot open a perf event on CPU ", Number(cpu)));
+  }
+  return std::make_unique<LinuxPerfEvent>(std::move(file));
+}
+
+}  // namespace rooflined

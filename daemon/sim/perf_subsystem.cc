@@ -1,0 +1,270 @@
+#include "daemon/sim/perf_subsystem.h"
+
+#include <linux/perf_event.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+
+#include <absl/strings/str_cat.h>
+
+#include "daemon/host/system_error.h"
+
+namespace rooflined::sim {
+namespace {
+
+using enum Pmu::Kind;
+
+bool SameDie(const Model& model, Pmu::Kind kind, CpuId a, CpuId b) {
+  return model.SocketOf(a) == model.SocketOf(b) &&
+         (kind == kPower || model.DieOf(a) == model.DieOf(b));
+}
+
+// Linux gives AMD's FLOP event its Merge partner.
+unsigned CountersFor(const Pmu& pmu, std::uint64_t config) {
+  if (pmu.counters == 0) return 0;
+  return pmu.counters == 6 && (config & 0xF'0000'00FF) == 0x03 ? 2 : 1;
+}
+
+std::uint64_t Nanoseconds(const Meter& meter, double time) {
+  return std::llround(meter.At(time) * 1e9);
+}
+
+}  // namespace
+
+class PerfSubsystem::Handle final : public PerfEvent {
+ public:
+  Handle(PerfSubsystem& perf, Domain& domain, std::list<Group>::iterator group, bool leads)
+      : perf_(perf), domain_(domain), group_(group), leads_(leads) {}
+
+  ~Handle() override {
+    if (!leads_) return;
+    perf_.catch_up_();
+    if (group_->enabled && group_->counters > 0) ++perf_.reprogrammings_;
+    domain_.groups.erase(group_);
+    perf_.Schedule(domain_);
+  }
+
+  Domain& domain() const { return domain_; }
+  std::list<Group>::iterator group() const { return group_; }
+
+  absl::Status Enable() override {
+    perf_.catch_up_();
+    group_->enabled = true;
+    if (group_->counters > 0) ++perf_.reprogrammings_;
+    perf_.Schedule(domain_);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::size_t> Read(absl::Span<std::uint64_t> words) override {
+    perf_.catch_up_();
+    ++perf_.reads_;
+    const double time = perf_.silicon_.time();
+    const std::size_t events = group_->detached ? 1 : group_->members.size();
+    if (words.size() < 3 + events) return SystemError(ENOSPC, "cannot read a simulated perf event");
+    words[0] = events;
+    words[1] = Nanoseconds(group_->time_enabled, time);
+    words[2] = Nanoseconds(group_->time_running, time);
+    for (std::size_t i = 0; i < events; ++i) {
+      const Member& member = group_->members[i];
+      double count = member.count.At(time);
+      // As before Linux's fix, a full UMC counter freezes.
+      if (member.kind == kUmc) count = std::min(count, 0x1p48);
+      words[3 + i] = static_cast<std::uint64_t>(std::fmod(count, 0x1p64));
+    }
+    return 3 + events;
+  }
+
+ private:
+  PerfSubsystem& perf_;
+  Domain& domain_;
+  std::list<Group>::iterator group_;
+  bool leads_;
+};
+
+PerfSubsystem::PerfSubsystem(Silicon& silicon, std::function<void()> catch_up)
+    : silicon_(silicon), catch_up_(std::move(catch_up)), pmus_(MakePmus(silicon, options_)) {}
+
+void PerfSubsystem::Configure(const PerfOptions& options) {
+  options_ = options;
+  pmus_ = MakePmus(silicon_, options_);
+}
+
+PerfSubsystem::Domain& PerfSubsystem::DomainOf(const Pmu& pmu, CpuId cpu) {
+  const Model& model = silicon_.model();
+  // A shared unit's events go to the same counters from whichever of its CPUs they are opened.
+  for (std::uint32_t first = 0; !pmu.cpumask.empty(); ++first) {
+    if (!SameDie(model, pmu.kind, CpuId{first}, cpu)) continue;
+    cpu = CpuId{first};
+    break;
+  }
+  return domains_.try_emplace({pmu.name, cpu}, Domain{.pmu = pmu, .cpu = cpu}).first->second;
+}
+
+const Pmu& PerfSubsystem::PmuNamed(const std::string& name) const {
+  return pmus_.at(std::ranges::find(pmus_, name, &Pmu::name) - pmus_.begin());
+}
+
+int PerfSubsystem::Refusal(const perf_event_attr& attributes, const Pmu* pmu, CpuId cpu) const {
+  // At 3, Debian's kernels want CAP_SYS_ADMIN.
+  const bool allowed = options_.cap_sys_admin || options_.paranoid <= 0 ||
+                       (options_.cap_perfmon && options_.paranoid < 3);
+  if (!allowed) return EACCES;
+  if (pmu == nullptr) return ENOENT;
+  const auto serves = [&](CpuId other) { return SameDie(silicon_.model(), pmu->kind, other, cpu); };
+  if (!silicon_.IsOnline(cpu)) return ENODEV;
+  if (!pmu->cpumask.empty() && std::ranges::none_of(pmu->cpumask, serves)) return ENODEV;
+
+  const bool excludes = attributes.exclude_user || attributes.exclude_kernel ||
+                        attributes.exclude_hv || attributes.exclude_idle ||
+                        attributes.exclude_host || attributes.exclude_guest;
+  if (pmu->kind != kCore && (excludes || attributes.sample_period != 0)) return EINVAL;
+  // The one format that is modelled.
+  return attributes.read_format == 0xB ? 0 : EINVAL;
+}
+
+absl::StatusOr<std::unique_ptr<PerfEvent>> PerfSubsystem::Open(const perf_event_attr& attributes,
+                                                               CpuId cpu, PerfEvent* leader) {
+  catch_up_();
+  const auto failure = [&](int error) {
+    return SystemError(error,
+                       absl::StrCat("cannot open a simulated perf event on CPU ", Number(cpu)));
+  };
+  const auto found = std::ranges::find(pmus_, attributes.type, &Pmu::type);
+  const Pmu* pmu = found != pmus_.end() ? &*found : nullptr;
+  if (const int error = Refusal(attributes, pmu, cpu)) return failure(error);
+
+  Domain* domain = &DomainOf(*pmu, cpu);
+  const auto* led_by = static_cast<Handle*>(leader);
+  if (led_by != nullptr && &led_by->domain() != domain) {
+    // Only the msr PMU's events may join another PMU's group.
+    if (pmu->kind != kMsr || led_by->domain().cpu != cpu) return failure(EINVAL);
+    domain = &led_by->domain();
+  }
+  const auto group =
+      led_by != nullptr ? led_by->group() : domain->groups.emplace(domain->groups.end());
+  const unsigned counters = group->counters + CountersFor(*pmu, attributes.config);
+  // This check knows nothing of the watchdog.
+  if (led_by != nullptr && counters > domain->pmu.counters &&
+      (pmu->kind == kCore || options_.checks_uncore_groups)) {
+    return failure(EINVAL);
+  }
+
+  group->counters = counters;
+  // A member that joins a running leader stays at 0.
+  group->members.push_back(
+      {.kind = pmu->kind, .config = group->enabled ? 0xFFFF : attributes.config});
+  if (led_by == nullptr) {
+    group->pinned = attributes.pinned;
+    group->enabled = !attributes.disabled;
+  }
+  Schedule(*domain);
+  return std::make_unique<Handle>(*this, *domain, group, /*leads=*/led_by == nullptr);
+}
+
+void PerfSubsystem::SetProfiler(const std::string& pmu, CpuId cpu, unsigned counters, bool pinned) {
+  catch_up_();
+  Domain& domain = DomainOf(PmuNamed(pmu), cpu);
+  domain.groups.remove_if([](const Group& group) { return group.foreign; });
+  if (counters > 0) {
+    domain.groups.push_back(
+        {.counters = counters, .enabled = true, .pinned = pinned, .foreign = true});
+  }
+  Schedule(domain);
+}
+
+double PerfSubsystem::ProfilerShare(const std::string& pmu, CpuId cpu) {
+  const auto& groups = DomainOf(PmuNamed(pmu), cpu).groups;
+  const auto profiler = std::ranges::find_if(groups, &Group::foreign);
+  return profiler != groups.end() ? profiler->time_running.rate() : 0;
+}
+
+void PerfSubsystem::SetNmiWatchdog(bool on) {
+  nmi_watchdog_ = on;
+  Retune();
+}
+
+void PerfSubsystem::OnHotplug(CpuId cpu, bool online) {
+  // Shared units move to another CPU. A CPU's own events never come back.
+  Configure(options_);
+  for (auto& [key, domain] : domains_) {
+    if (online || domain.cpu != cpu || !domain.pmu.cpumask.empty()) continue;
+    for (Group& group : domain.groups) group.detached = true;
+    Schedule(domain);
+  }
+}
+
+void PerfSubsystem::OnRawWrite(CpuId cpu, std::uint32_t address) {
+  for (auto& [key, domain] : domains_) {
+    const Pmu& pmu = domain.pmu;
+    const bool shared = SameDie(silicon_.model(), pmu.kind, domain.cpu, cpu);
+    const bool hit =
+        (pmu.kind == kCore && domain.cpu == cpu && address - 0xC0010200 < 12) ||
+        (pmu.kind == kDataFabric && shared && address - 0xC0010240 < 8) ||
+        (pmu.kind == kUmc && shared && (address - 0xC0010800) / 2 / pmu.counters == pmu.channel);
+    for (Group& group : domain.groups) {
+      for (Member& member : group.members) member.spoilt |= hit && member.kind != kMsr;
+    }
+  }
+  Retune();
+}
+
+void PerfSubsystem::Retune() {
+  for (auto& [key, domain] : domains_) Schedule(domain);
+}
+
+void PerfSubsystem::Schedule(Domain& domain) {
+  unsigned free = domain.pmu.counters - (nmi_watchdog_ && domain.pmu.kind == kCore ? 1 : 0);
+  std::vector<Group*> flexible;
+  for (Group& group : domain.groups) {
+    const bool active = group.enabled && !group.detached;
+    group.time_enabled.SetRate(silicon_.time(), active ? 1 : 0);
+    if (active && !group.pinned) {
+      flexible.push_back(&group);
+      continue;
+    }
+    const bool runs = active && group.counters <= free;
+    if (runs) free -= group.counters;
+    Run(domain, group, runs ? 1 : 0);
+  }
+
+  // Each has a turn at the head of the queue, which is served until a group does not fit.
+  std::vector<double> turns(flexible.size());
+  for (std::size_t head = 0; head < flexible.size(); ++head) {
+    unsigned left = free;
+    for (std::size_t place = 0; place < flexible.size(); ++place) {
+      const std::size_t i = (head + place) % flexible.size();
+      if (flexible[i]->counters > left) break;
+      left -= flexible[i]->counters;
+      ++turns[i];
+    }
+  }
+  for (std::size_t i = 0; i < flexible.size(); ++i) {
+    Run(domain, *flexible[i], turns[i] / static_cast<double>(flexible.size()));
+  }
+}
+
+void PerfSubsystem::Run(const Domain& domain, Group& group, double share) {
+  group.time_running.SetRate(silicon_.time(), share);
+  for (Member& member : group.members) {
+    // A counter that someone reprogrammed counts something else, at a believable rate.
+    const double rate =
+        EventRate(silicon_, member.kind, domain.pmu.channel, domain.cpu, member.config);
+    member.count.SetRate(silicon_.time(), share * rate * (member.spoilt ? 1.7 : 1));
+  }
+}
+
+std::vector<PerfSubsystem::OpenEvent> PerfSubsystem::OpenEvents() const {
+  std::vector<OpenEvent> events;
+  for (const auto& [key, domain] : domains_) {
+    for (const Group& group : domain.groups) {
+      for (const Member& member : group.members) {
+        events.push_back(
+            {member.kind == kMsr ? "msr" : domain.pmu.name, domain.cpu, member.config});
+      }
+    }
+  }
+  return events;
+}
+
+}  // namespace rooflined::sim

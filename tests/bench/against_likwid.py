@@ -1,0 +1,48 @@
+"""The speed of selftest's kernels as a share of likwid-bench's, taken in turns on all cores."""
+
+import re
+import statistics
+import subprocess
+from pathlib import Path
+
+KERNELS = Path(__file__).resolve().parents[2] / "build/release/tests/selftest_kernels"
+ROUNDS = 5
+
+
+def output(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def ours(kernel):
+    _, flops, traffic = output(KERNELS, kernel).split()
+    return float(flops) or float(traffic)
+
+
+def likwid(test, workgroup, unit):
+    text = output("likwid-bench", "-t", test, "-w", workgroup)
+    return 1e6 * float(re.search(rf"^M{unit}/s:\s+(\S+)", text, re.M)[1])
+
+
+def main():
+    rows = [line for line in output("lscpu", "-p=core").splitlines() if not line.startswith("#")]
+    cores = len(set(rows))
+    # One thread on each core.
+    threads = f"{cores}:1:{len(rows) // cores}"
+    wide = "avx512f" in Path("/proc/cpuinfo").read_text()
+    bits, isa = (512, "avx512") if wide else (256, "avx")
+    cases = [
+        (f"fma_{bits}_double", f"peakflops_{isa}_fma", f"N:{16 * cores}kB:{threads}", "Flops"),
+        (f"fma_{bits}_single", f"peakflops_sp_{isa}_fma", f"N:{16 * cores}kB:{threads}", "Flops"),
+        ("copy", "copy_mem_avx", f"N:{max(1200, 100 * cores)}MB:{threads}", "Byte"),
+    ]
+    print(f"Medians of {ROUNDS} rounds on {cores} cores, in 1e9 per second")
+    for kernel, test, workgroup, unit in cases:
+        rounds = [(ours(kernel), likwid(test, workgroup, unit)) for _ in range(ROUNDS)]
+        mine, theirs = map(statistics.median, zip(*rounds, strict=True))
+        print(
+            f"{kernel:16}{mine / 1e9:8.1f}  {test:24}{theirs / 1e9:8.1f}  ratio {mine / theirs:.2f}"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,131 @@
+// The perf code against this machine's kernel, with the PMUs that even a guest has.
+
+#include <x86intrin.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "daemon/counters/perf/group.h"
+#include "daemon/counters/perf/perf_route.h"
+#include "daemon/events/catalogue.h"
+#include "daemon/host/affinity.h"
+#include "daemon/host/linux_host.h"
+#include "daemon/host/linux_perf.h"
+#include "daemon/host/system_error.h"
+#include "tests/support/rig.h"
+
+namespace rooflined::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::ptrdiff_t OpenDescriptors() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+}
+
+class RealPerfTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    const auto msr = perf::Pmu::Load(*host_, "msr");
+    if (!msr.ok()) GTEST_SKIP() << msr.status().message();
+    tsc_ = msr->Find("tsc").value();
+    // The software PMU has no format/. Its event 0 counts nanoseconds.
+    cpu_clock_ = perf::Pmu::Load(*host_, "software").value().Encode({}).value();
+    if (const auto group = perf::Group::Open(*host_, kCpu0, {tsc_});
+        absl::IsPermissionDenied(group.status())) {
+      GTEST_SKIP() << "CPU-wide perf events need CAP_PERFMON";
+    }
+  }
+
+  // By the instruction, with no perf.
+  double TscHertz() {
+    const Instant began = host_->Now();
+    const std::uint64_t first = __rdtsc();
+    std::this_thread::sleep_for(500ms);
+    return static_cast<double>(__rdtsc() - first) / ToSeconds(host_->Now() - began);
+  }
+
+  std::unique_ptr<Host> host_ = MakeLinuxHost("/");
+  perf::Encoding tsc_{}, cpu_clock_{};
+};
+
+TEST_F(RealPerfTest, FindsPmusAndEventsInSysfs) {
+  EXPECT_THAT(perf::ListPmus(*host_), testing::IsSupersetOf({"msr", "software"}));
+  EXPECT_EQ(cpu_clock_.type, 1);
+  EXPECT_GT(tsc_.type, 5);
+  EXPECT_EQ(tsc_.config, 0);
+  const perf::Pmu msr = perf::Pmu::Load(*host_, "msr").value();
+  EXPECT_EQ(msr.Encode({{"event", 6}}).value().config, 6);
+  EXPECT_FALSE(msr.Find("no-such-event").ok());
+  EXPECT_FALSE(perf::Pmu::Load(*host_, "no-such-pmu").ok());
+}
+
+TEST_F(RealPerfTest, OpensReadsAndClosesAGroupAcrossTwoPmus) {
+  const std::ptrdiff_t before = OpenDescriptors();
+  {
+    perf::Group group = perf::Group::Open(*host_, kCpu0, {cpu_clock_, tsc_}).value();
+    EXPECT_EQ(OpenDescriptors(), before + 2);
+    const double hertz = TscHertz();
+    const perf::Group::Delta delta = group.Read().value();
+    EXPECT_GE(delta.enabled, 490ms);
+    EXPECT_EQ(delta.Scale(), 1);
+    EXPECT_CLOSE(static_cast<double>(delta.counts[0]), 1e9 * ToSeconds(delta.enabled), 0.02);
+    EXPECT_CLOSE(static_cast<double>(delta.counts[1]), hertz * ToSeconds(delta.enabled), 0.02);
+  }
+  EXPECT_EQ(OpenDescriptors(), before);
+
+  const auto refused =
+      perf::Group::Open(*host_, kCpu0, {tsc_, {.type = tsc_.type, .config = 9999}});
+  EXPECT_EQ(ErrnoOf(refused.status()), EINVAL);
+  EXPECT_EQ(OpenDescriptors(), before);
+}
+
+// These PMUs never run short of counters. But events for one thread on one CPU are enabled whenever
+// it runs, and running only while it does so there.
+TEST_F(RealPerfTest, ScalesAGroupThatRanForPartOfItsTime) {
+  if (!MayRunOn(kCpu0) || !MayRunOn(CpuId{1})) GTEST_SKIP() << "it needs CPUs 0 and 1";
+  struct ThisThread final : PerfEvents {
+    absl::StatusOr<std::unique_ptr<PerfEvent>> OpenPerfEvent(const perf_event_attr& attributes,
+                                                             CpuId cpu,
+                                                             PerfEvent* leader) override {
+      return OpenLinuxPerfEvent(attributes, /*task=*/0, cpu, leader);
+    }
+  } this_thread;
+  const double hertz = TscHertz();
+
+  perf::Group group = perf::Group::Open(this_thread, kCpu0, {tsc_}).value();
+  for (const CpuId cpu : {CpuId{1}, kCpu0}) {
+    const PinnedThread pin(cpu);
+    for (const Instant end = host_->Now() + 200ms; host_->Now() < end;) {
+    }
+  }
+  const perf::Group::Delta delta = group.Read().value();
+  EXPECT_GT(delta.Scale(), 1.05);
+  EXPECT_CLOSE(static_cast<double>(delta.counts[0]) * delta.Scale(),
+               hertz * ToSeconds(delta.enabled), 0.02);
+}
+
+TEST_F(RealPerfTest, TheRouteCountsTheBaseClock) {
+  const Machine machine = DiscoverMachine(*host_).value();
+  const EventSet& clock = *CatalogueFor(Microarchitecture::kUnknown).Find(Source::kBaseClock);
+  const auto route = MakePerfRoute(*host_);
+  route->Refresh();
+  ASSERT_EQ(route->Refuses(machine.processor, clock), std::nullopt);
+  const Site site =
+      std::get<0>(route->FindSites(Unit::kClock, machine, machine.sockets[0])).front();
+  const auto bank = route->Open(machine.processor, site, site.cpus.front(), {&clock});
+  bank->Read({});
+  bank->Review({});
+
+  const double hertz = TscHertz();
+  const Reading& reading = bank->Read({}).front();
+  ASSERT_TRUE(reading.counted());
+  EXPECT_FALSE(reading.scaled);
+  EXPECT_CLOSE(reading.counts[0] / reading.seconds, hertz, 0.02);
+}
+
+}  // namespace
+}  // namespace rooflined::test
