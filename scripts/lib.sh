@@ -9,10 +9,14 @@ build_packages=(
   libtomlplusplus-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
 )
 
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # Installs those of the named Debian packages that are missing. With none missing it needs neither
 # the network nor root.
 install_packages() {
-  local package missing=() as_root=()
+  local package missing=()
   if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian, so install the counterparts of these yourself: $*" >&2
     return
@@ -24,10 +28,20 @@ install_packages() {
   ((${#missing[@]})) || return 0
 
   echo "Installing ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Puts the programs of a server's package on the PATH without installing it, which would start its
+# service on every interface.
+unpack_server() {
+  local package=$1 folder=$PWD/build/servers
+  PATH=$PATH:$folder/usr/bin
+  ! command -v "$package" >/dev/null || return 0
+  mkdir -p "$folder"
+  as_root apt-get update -qq >&2
+  (cd "$folder" && apt-get download -qq "$package" >&2 && dpkg-deb -x "$package"_*.deb .)
 }
 
 # build PRESET [CMAKE_OPTION...]

@@ -3,7 +3,7 @@ rooflined_library(ctl
     commands.cc daemon_client.cc doctor.cc doctor_text.cc dry_run_host.cc output.cc status.cc
     status_text.cc table.cc window.cc
     selftest/checks.cc selftest/kernels.cc selftest/selftest.cc selftest/selftest_text.cc
-    selftest/workload.cc
+    selftest/surroundings.cc selftest/workload.cc
   PUBLIC rooflined_to_proto
   PRIVATE rooflined_config rooflined_stubs)
 

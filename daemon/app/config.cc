@@ -95,6 +95,8 @@ void ReadOtherTools(const TomlTable& table, OtherTools& tools) {
   table.Texts("likwid_idle_owners", [&](absl::string_view text) {
     return Store(ParseUser(text), tools.likwid_idle_owners.emplace_back());
   });
+  tools.spare_core_counters =
+      static_cast<unsigned>(table.Integer("spare_core_counters", 0, 4).value_or(0));
   tools.watch_msr_writes = table.Boolean("watch_msr_writes").value_or(true);
 }
 

@@ -9,7 +9,8 @@
 #include "daemon/counters/fault.h"
 #include "daemon/events/event.h"
 #include "daemon/host/bit_field.h"
-#include "daemon/host/host.h"
+#include "daemon/host/ids.h"
+#include "daemon/host/time.h"
 
 namespace rooflined {
 
@@ -55,6 +56,13 @@ struct Conditions {
   bool nmi_watchdog = false;
 };
 
+// Raw writes through the CPUs that reach one bank.
+struct Interference {
+  bool since_last_sweep = false;
+  // A CPU whose device the writer still has open.
+  std::optional<CpuId> ongoing;
+};
+
 // Counters that are read together in one place: a CPU's, a UMC's, a socket's energy. A bank claims
 // what it can as soon as it can, and releases it when destroyed.
 class Bank {
@@ -66,7 +74,7 @@ class Bank {
 
   // Ends each sweep, once every bank has been read. A bank that cannot check its own registers may
   // change its readings now.
-  virtual void Review(const RawWrites& /*writes*/) {}
+  virtual void Review(const Interference& /*interference*/) {}
 };
 
 }  // namespace rooflined

@@ -16,6 +16,7 @@ constexpr EnumArray<Cause, absl::string_view> kCauses{{
     "watchdog",
     "counters_in_use",
     "likwid_lock",
+    "spared",
     "device_error",
     "claim_record",
     "implausible_counts",
@@ -29,7 +30,7 @@ struct DiscardText {
 constexpr EnumArray<Discard, DiscardText> kDiscards{{{
     {"taken", "another tool reprogrammed the counter"},
     {"stopped", "the kernel or another tool stopped the counter"},
-    {"not_scheduled", "the kernel never ran the events"},
+    {"not_scheduled", "the kernel ran the events for little or none of the time"},
     {"read_error", "the counter could not be read"},
     {"saturated", "the counter was full"},
     {"too_long", "the counter may have wrapped twice between two sweeps"},

@@ -17,6 +17,7 @@ enum class Cause {
   kWatchdog,
   kCountersInUse,
   kLikwidLock,
+  kSpared,
   kDeviceError,
   kClaimRecord,
   kImplausibleCounts,
@@ -40,7 +41,7 @@ enum class Discard {
   kTaken,
   // GlobalCtl, HWCR or the CPU going offline stopped the counter.
   kStopped,
-  // The kernel gave all the time to other perf events.
+  // The kernel gave nearly all the time to other perf events.
   kNotScheduled,
   kReadError,
   kSaturated,

@@ -37,6 +37,12 @@ CounterMask CountersOf(const EventSet& set, const Placement& placement) {
   return counters;
 }
 
+bool TakeCounters(const EventSet& set, CounterMask& free) {
+  const CounterMask taken = CountersOf(set, Place(set, free));
+  free &= ~taken;
+  return taken != 0;
+}
+
 std::vector<Placement> Plan(absl::Span<const Demand> demands, CounterMask free) {
   std::vector<Placement> plan;
   for (const Demand& demand : demands) plan.push_back(demand.current);

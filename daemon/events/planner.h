@@ -28,6 +28,9 @@ struct Demand {
 // The counters that a placement fills, Merge partners included.
 CounterMask CountersOf(const EventSet& set, const Placement& placement);
 
+// Removes from `free` the counters that the set would fill, or returns false if it does not fit.
+bool TakeCounters(const EventSet& set, CounterMask& free);
+
 // Places each set whole or not at all, in order of priority, on the `free` counters and those that
 // the sets hold already. A set stays where it is unless one before it needs its counters. Counters
 // are taken from the top, since the kernel and other tools take theirs from the bottom.

@@ -36,6 +36,12 @@ class LinuxMsrDevice final : public MsrDevice {
   LinuxMsrDevice(FileDescriptor file, CpuId cpu, MsrWatch& watch)
       : file_(std::move(file)), cpu_(cpu), watch_(watch) {}
 
+  ~LinuxMsrDevice() override {
+    watch_.BeforeOwnUse();
+    file_ = FileDescriptor();
+    watch_.AfterOwnUse(cpu_);
+  }
+
   absl::StatusOr<std::uint64_t> Read(std::uint32_t address) override {
     std::uint64_t value = 0;
     const int error =
@@ -45,10 +51,10 @@ class LinuxMsrDevice final : public MsrDevice {
   }
 
   absl::Status Write(std::uint32_t address, std::uint64_t value) override {
-    watch_.BeforeOwnWrite();
+    watch_.BeforeOwnUse();
     const int error =
         TransferError(pwrite(file_.get(), &value, sizeof value, address), sizeof value);
-    watch_.AfterOwnWrite(cpu_);
+    watch_.AfterOwnUse(cpu_);
     return error == 0 ? absl::OkStatus() : Failure(error, "write", address);
   }
 

@@ -51,7 +51,8 @@ void MsrWatch::Drain(std::optional<CpuId> own) {
       const auto watch = watches_.find(event.wd);
       if (watch == watches_.end()) continue;
       const CpuId cpu = watch->second;
-      if ((event.mask & IN_MODIFY) != 0 && cpu != own) {
+      if (cpu == own && (event.mask & IN_IGNORED) == 0) continue;
+      if ((event.mask & IN_MODIFY) != 0) {
         writes_.written.insert(cpu);
         writes_.still_open.insert(cpu);
       }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,9 @@ class MsrWatch {
   // See Host::TakeRawWrites.
   RawWrites Take(const std::vector<CpuId>& cpus, const std::function<std::string(CpuId)>& path_of);
 
-  // inotify does not say who wrote, so a write of our own goes between these two.
-  void BeforeOwnWrite() { Drain(std::nullopt); }
-  void AfterOwnWrite(CpuId cpu) { Drain(cpu); }
+  // inotify does not say who it was, so a write or a close of our own goes between these two.
+  void BeforeOwnUse() { Drain(std::nullopt); }
+  void AfterOwnUse(CpuId cpu) { Drain(cpu); }
 
  private:
   void Drain(std::optional<CpuId> own);

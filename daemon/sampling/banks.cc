@@ -9,6 +9,7 @@
 #include "daemon/counters/msr/msr_route.h"
 #include "daemon/counters/perf/perf_route.h"
 #include "daemon/events/catalogue.h"
+#include "daemon/events/planner.h"
 #include "daemon/machine/kernel_settings.h"
 
 namespace rooflined {
@@ -28,6 +29,18 @@ Fault NotInCatalogue(const Processor& processor) {
                           "not guessed",
                           processor.name, processor.family, processor.model),
           "upgrade rooflined, or report the CPU with the output of 'cpuid -r'"};
+}
+
+std::optional<CpuId> FirstOf(const Site& site, const std::set<CpuId>& cpus) {
+  if (cpus.empty()) return std::nullopt;
+  const auto cpu = std::ranges::find_if(site.cpus, [&](CpuId each) { return cpus.contains(each); });
+  return cpu != site.cpus.end() ? std::optional(*cpu) : std::nullopt;
+}
+
+Fault Spared(unsigned counters) {
+  return {Cause::kSpared,
+          absl::StrCat(counters, " core counters are left to other tools, as configured"),
+          "lower other_tools.spare_core_counters"};
 }
 
 Fault LentToLikwid(uid_t owner) {
@@ -65,26 +78,53 @@ const std::map<SocketId, SocketReport>& Banks::Read(const std::shared_ptr<const 
       report[reading.set->source].observations.push_back({&entry.site, &reading});
     }
   }
+  warnings_.clear();
   ReviewRawWrites();
+  WarnOfStarvedProfilers(conditions);
   return reports_;
+}
+
+bool Banks::IsExposed(const Entry& entry) const {
+  return entry.route == perf_.get() && entry.site.counters > 0;
 }
 
 // After the reads, so that no write before one of them is missed.
 void Banks::ReviewRawWrites() {
-  const bool exposed = std::ranges::any_of(entries_, [&](const Entry& entry) {
-    return entry.route == perf_.get() && entry.site.counters > 0;
-  });
+  const bool exposed = !retired_.empty() ||
+                       std::ranges::any_of(entries_, [&](const Entry& e) { return IsExposed(e); });
   const RawWrites writes =
       exposed && other_tools_.watch_msr_writes ? host_.TakeRawWrites(machine_->cpus) : RawWrites{};
-  for (const Entry& entry : entries_) entry.bank->Review(writes);
+  std::erase_if(retired_,
+                [&](const Entry& entry) { return !FirstOf(entry.site, writes.still_open); });
+  for (const Entry& entry : entries_) {
+    entry.bank->Review(IsExposed(entry)
+                           ? Interference{FirstOf(entry.site, writes.written).has_value(),
+                                          FirstOf(entry.site, writes.still_open)}
+                           : Interference{});
+  }
 
-  blind_spot_.clear();
   if (writes.watch_error == 0) return;
-  blind_spot_ = absl::StrCat(
+  warnings_.push_back(absl::StrCat(
       "cannot watch /dev/cpu/N/msr (", std::generic_category().message(writes.watch_error),
       "), so a tool that writes the counters directly would spoil the counts unnoticed. Let the "
       "daemon's user read those devices, or hand the counters over through ",
-      kLikwidLock);
+      kLikwidLock));
+}
+
+// Linux runs a CPU's events before a process's, so ours never fall behind those, and never shrink.
+void Banks::WarnOfStarvedProfilers(const Conditions& conditions) {
+  const auto cpu = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return entry.site.unit == Unit::kCore && IsExposed(entry);
+  });
+  if (cpu == entries_.end()) return;
+  CounterMask free = FirstCounters(cpu->site.counters - (conditions.nmi_watchdog ? 1 : 0));
+  for (const EventSet* set : cpu->sets) {
+    if (set->needs_counters()) TakeCounters(*set, free);
+  }
+  if (free != 0) return;
+  warnings_.emplace_back(
+      "no core counter is left, so a profiler that follows a process, such as 'perf stat ./app', "
+      "counts nothing. To leave it some, set other_tools.spare_core_counters");
 }
 
 std::optional<uid_t> Banks::LockOwner() {
@@ -124,6 +164,9 @@ void Banks::Fit() {
       entry.bank = entry.route->Open(machine_->processor, entry.site, entry.reader, entry.sets);
     }
   }
+  for (Entry& entry : entries_) {
+    if (entry.bank && IsExposed(entry)) retired_.push_back(std::move(entry));
+  }
   // The banks that are left release their counters here, before the new ones claim any.
   entries_ = std::move(wanted);
 }
@@ -133,6 +176,9 @@ void Banks::Want(Unit unit, const Socket& socket, std::vector<Entry>& wanted) {
   Route& route = RouteOf(unit);
   const Sites sites = route.FindSites(unit, *machine_, socket);
   std::vector<const EventSet*> sets;
+  const unsigned spare = unit == Unit::kCore ? other_tools_.spare_core_counters : 0;
+  CounterMask allowance =
+      FirstCounters(processor.core_counters - std::min(spare, processor.core_counters));
   for (const EventSet& set : CatalogueFor(processor.microarchitecture).sets) {
     SourceReport& report = reports_[socket.id][set.source];
     if (set.unit != unit || report.set != nullptr) continue;
@@ -143,6 +189,10 @@ void Banks::Want(Unit unit, const Socket& socket, std::vector<Entry>& wanted) {
     }
     if (lock_owner_ && set.needs_counters() && !report.absent)
       report.absent = LentToLikwid(*lock_owner_);
+    if (spare > 0 && set.needs_counters() && !report.absent && !TakeCounters(set, allowance) &&
+        set.source != Source::kFlops) {
+      report.absent = Spared(spare);
+    }
     if (report.absent) continue;
 
     report.set = &set;

@@ -44,8 +44,8 @@ class Banks {
   // Whether LIKWID's lock has changed hands since the last Read.
   bool LockChanged() { return LockOwner() != lock_owner_; }
 
-  // Why a raw writer would go unnoticed, or "".
-  const std::string& blind_spot() const { return blind_spot_; }
+  // Risks to the counts, or to other tools, at the last Read.
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   struct Entry {
@@ -61,6 +61,8 @@ class Banks {
   void Fit();
   void Want(Unit unit, const Socket& socket, std::vector<Entry>& wanted);
   void ReviewRawWrites();
+  void WarnOfStarvedProfilers(const Conditions& conditions);
+  bool IsExposed(const Entry& entry) const;
 
   Host& host_;
   std::optional<Access> access_;
@@ -71,8 +73,10 @@ class Banks {
   // Unset while the lock is absent or idle.
   std::optional<uid_t> lock_owner_;
   std::vector<Entry> entries_;
+  // Closing perf events makes the kernel write their counters, so that waits for any raw writer.
+  std::vector<Entry> retired_;
   std::map<SocketId, SocketReport> reports_;
-  std::string blind_spot_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace rooflined

@@ -36,6 +36,8 @@ struct OtherTools {
   // Besides root, those who own LIKWID's lock file while no job has been given it.
   std::vector<uid_t> likwid_idle_owners;
   bool watch_msr_writes = true;
+  // Of each CPU's programmable counters. FLOPs are counted whatever this says.
+  unsigned spare_core_counters = 0;
 };
 
 struct SamplingSettings {

@@ -26,7 +26,7 @@ Snapshot Sweeper::Sweep() {
 
   const auto& reports = banks_.Read(machine_);
   snapshot.warnings = machine_->warnings;
-  if (!banks_.blind_spot().empty()) snapshot.warnings.push_back(banks_.blind_spot());
+  for (const std::string& warning : banks_.warnings()) snapshot.warnings.push_back(warning);
   for (const Socket& socket : machine_->sockets) {
     SocketTally& tally = tallies_.try_emplace(socket.id, model_, per_cpu_totals_).first->second;
     snapshot.sockets.push_back(

@@ -155,20 +155,19 @@ absl::StatusOr<std::unique_ptr<PerfEvent>> PerfSubsystem::Open(const perf_event_
   group->members.push_back(
       {.kind = pmu->kind, .config = group->enabled ? 0xFFFF : attributes.config});
   if (led_by == nullptr) {
-    group->pinned = attributes.pinned;
+    group->rank = attributes.pinned ? Rank::kPinned : Rank::kCpuWide;
     group->enabled = !attributes.disabled;
   }
   Schedule(*domain);
   return std::make_unique<Handle>(*this, *domain, group, /*leads=*/led_by == nullptr);
 }
 
-void PerfSubsystem::SetProfiler(const std::string& pmu, CpuId cpu, unsigned counters, bool pinned) {
+void PerfSubsystem::SetProfiler(const std::string& pmu, CpuId cpu, unsigned counters, Rank rank) {
   catch_up_();
   Domain& domain = DomainOf(PmuNamed(pmu), cpu);
   domain.groups.remove_if([](const Group& group) { return group.foreign; });
   if (counters > 0) {
-    domain.groups.push_back(
-        {.counters = counters, .enabled = true, .pinned = pinned, .foreign = true});
+    domain.groups.push_back({.counters = counters, .rank = rank, .enabled = true, .foreign = true});
   }
   Schedule(domain);
 }
@@ -216,13 +215,13 @@ void PerfSubsystem::Retune() {
 void PerfSubsystem::Schedule(Domain& domain) {
   unsigned free = domain.pmu.counters - (nmi_watchdog_ && domain.pmu.kind == kCore ? 1 : 0);
   std::vector<Group*> flexible;
+  Group* of_process = nullptr;
   for (Group& group : domain.groups) {
     const bool active = group.enabled && !group.detached;
     group.time_enabled.SetRate(silicon_.time(), active ? 1 : 0);
-    if (active && !group.pinned) {
-      flexible.push_back(&group);
-      continue;
-    }
+    if (active && group.rank == Rank::kCpuWide) flexible.push_back(&group);
+    if (active && group.rank == Rank::kOfProcess) of_process = &group;
+    if (active && group.rank != Rank::kPinned) continue;
     const bool runs = active && group.counters <= free;
     if (runs) free -= group.counters;
     Run(domain, group, runs ? 1 : 0);
@@ -230,6 +229,7 @@ void PerfSubsystem::Schedule(Domain& domain) {
 
   // Each has a turn at the head of the queue, which is served until a group does not fit.
   std::vector<double> turns(flexible.size());
+  unsigned least_left = free;
   for (std::size_t head = 0; head < flexible.size(); ++head) {
     unsigned left = free;
     for (std::size_t place = 0; place < flexible.size(); ++place) {
@@ -238,7 +238,9 @@ void PerfSubsystem::Schedule(Domain& domain) {
       left -= flexible[i]->counters;
       ++turns[i];
     }
+    least_left = std::min(least_left, left);
   }
+  if (of_process != nullptr) Run(domain, *of_process, of_process->counters <= least_left ? 1 : 0);
   for (std::size_t i = 0; i < flexible.size(); ++i) {
     Run(domain, *flexible[i], turns[i] / static_cast<double>(flexible.size()));
   }

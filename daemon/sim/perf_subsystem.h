@@ -27,8 +27,12 @@ class PerfSubsystem {
   absl::StatusOr<std::unique_ptr<PerfEvent>> Open(const perf_event_attr& attributes, CpuId cpu,
                                                   PerfEvent* leader);
 
+  // Linux serves groups in this order, and rotates only those of one rank.
+  enum class Rank { kPinned, kCpuWide, kOfProcess };
+
   // Another user's group on a PMU such as "cpu" or "amd_umc_0". 0 counters ends it.
-  void SetProfiler(const std::string& pmu, CpuId cpu, unsigned counters, bool pinned = false);
+  void SetProfiler(const std::string& pmu, CpuId cpu, unsigned counters,
+                   Rank rank = Rank::kCpuWide);
   // The share of the time in which that group runs.
   double ProfilerShare(const std::string& pmu, CpuId cpu);
 
@@ -63,7 +67,8 @@ class PerfSubsystem {
   struct Group {
     std::vector<Member> members;
     unsigned counters = 0;
-    bool enabled = false, pinned = false, foreign = false, detached = false;
+    Rank rank = Rank::kCpuWide;
+    bool enabled = false, foreign = false, detached = false;
     Meter time_enabled, time_running;
   };
 

@@ -36,12 +36,16 @@ def main():
         ("copy", "copy_mem_avx", f"N:{max(1200, 100 * cores)}MB:{threads}", "Byte"),
     ]
     print(f"Medians of {ROUNDS} rounds on {cores} cores, in 1e9 per second")
+    ratios = []
     for kernel, test, workgroup, unit in cases:
         rounds = [(ours(kernel), likwid(test, workgroup, unit)) for _ in range(ROUNDS)]
         mine, theirs = map(statistics.median, zip(*rounds, strict=True))
+        ratios.append(mine / theirs)
         print(
             f"{kernel:16}{mine / 1e9:8.1f}  {test:24}{theirs / 1e9:8.1f}  ratio {mine / theirs:.2f}"
         )
+    if min(ratios) < 0.95:
+        raise SystemExit("A kernel is below 95% of likwid-bench.")
 
 
 if __name__ == "__main__":

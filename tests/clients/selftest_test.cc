@@ -7,7 +7,9 @@
 #include <gmock/gmock.h>
 
 #include "clients/rooflinectl/selftest/checks.h"
+#include "clients/rooflinectl/selftest/surroundings.h"
 #include "daemon/app/config.h"
+#include "daemon/host/linux_host.h"
 #include "daemon/rpc/to_proto.h"
 #include "tests/support/files.h"
 #include "tests/support/rig.h"
@@ -50,6 +52,30 @@ TEST(KernelsTest, TheirResultsProveTheirWork) {
   }
 }
 
+TEST(SurroundingsTest, ACgroupsLimitOrItsParentsBindsTheStreams) {
+  Rig rig(Small(kZen4));
+  const auto write = [&](const char* path, const char* text) {
+    ASSERT_TRUE(rig.host.ReplaceFile(path, text).ok());
+  };
+  write("/proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    8000 kB\n");
+  write("/proc/self/cgroup", "4:memory:/slurm/job_1\n0::/job_1/step_0\n");
+  write("/sys/fs/cgroup/job_1/step_0/memory.max", "max\n");
+  EXPECT_EQ(ctl::AvailableBytes(rig.host), 8000 * 1024);
+  write("/sys/fs/cgroup/job_1/memory.max", "5000\n");
+  EXPECT_EQ(ctl::AvailableBytes(rig.host), 5000);
+  write("/sys/fs/cgroup/memory/slurm/job_1/memory.limit_in_bytes", "4000\n");
+  EXPECT_EQ(ctl::AvailableBytes(rig.host), 4000);
+}
+
+TEST(SurroundingsTest, APageIsInTheMemoryOfOneSocketAtMost) {
+  const auto host = MakeLinuxHost("/");
+  const Machine machine = DiscoverMachine(*host).value();
+  if (!ctl::IsInMemoryOf(*host, Socket{.cpus = machine.cpus}, &machine)) {
+    GTEST_SKIP() << "this kernel does not tell a page's NUMA node";
+  }
+  EXPECT_FALSE(ctl::IsInMemoryOf(*host, Socket{.cpus = {CpuId{8000}}}, &machine));
+}
+
 // The simulated node does a kernel's work, times `factor`, and the daemon counts it.
 class ChecksTest : public testing::Test {
  protected:
@@ -59,7 +85,8 @@ class ChecksTest : public testing::Test {
   void Try(
       Rig& rig, const Kernel& kernel, double factor = 1,
       const std::function<void()>& meanwhile = [] {}) {
-    ctl::Trial trial{.kernel = kernel, .before = ToProto(rig.Start(), {})};
+    ctl::Trial trial{
+        .kernel = kernel, .before = ToProto(rig.Start(), {}), .memory_is_local = local_};
     for (const unsigned socket : {0, 1}) {
       // Blocks in a second on each of the socket's four CPUs.
       const double rate = socket == 0 ? 40'000 : 30'000;
@@ -78,10 +105,11 @@ class ChecksTest : public testing::Test {
     *report_.mutable_node() = DescribeNode(rig.snapshot());
     rig.Exit();
     ctl::AddChecks(trial, report_);
-    ctl::Conclude(/*used_every_core=*/true, report_);
+    ctl::Conclude(/*ran_at_full_speed=*/true, report_);
   }
 
   Rig rig_{Small(kZen4)};
+  bool local_ = true;
   v1::SelftestReport report_;
 };
 
@@ -116,6 +144,14 @@ TEST_F(ChecksTest, ABusyNodeExcusesTooMuchButNotTooLittleAndGivesNoCeilings) {
   EXPECT_EQ(report_.verdict(), v1::SELFTEST_VERDICT_UNPROVED);
   EXPECT_FALSE(report_.has_ceilings());
   Try(rig_, kCopy, 0.5);
+  EXPECT_EQ(report_.verdict(), v1::SELFTEST_VERDICT_FAILED);
+}
+
+TEST_F(ChecksTest, MemoryOnAnotherSocketExcusesStreamsButNotFlops) {
+  local_ = false;
+  Try(rig_, kCopy, 0.8);
+  EXPECT_EQ(report_.verdict(), v1::SELFTEST_VERDICT_UNPROVED);
+  Try(rig_, kFma, 0.8);
   EXPECT_EQ(report_.verdict(), v1::SELFTEST_VERDICT_FAILED);
 }
 

@@ -16,7 +16,9 @@ def daemon(request, start, write, folder):
     if not report["healthy"]:
         fault = next(source["fault"] for source in report["sources"] if "fault" in source)
         pytest.skip(f"no real counters through {request.param}: {fault['detail']}")
-    return start("rooflined", "--access", request.param)
+    return start(
+        "rooflined", "--access", request.param, config="other_tools.spare_core_counters = 2"
+    )
 
 
 def test_selftest_passes(daemon):
@@ -32,10 +34,11 @@ def test_an_undisturbed_node_is_covered_in_full_and_has_a_plausible_clock(daemon
     assert sum(daemon.scrape().values("discarded_intervals_total")) == 0
 
 
-def test_perf_stat_counts_beside_us_and_we_go_on(daemon):
+@pytest.mark.parametrize("scope", [["-a"], []], ids=["cpus", "process"])
+def test_perf_stat_counts_beside_us_and_we_go_on(daemon, scope):
     if not shutil.which("perf"):
         pytest.skip("perf is not installed")
-    command = ["perf", "stat", "-a", "-x,", "-e", "instructions", "sleep", "2"]
+    command = ["perf", "stat", *scope, "-x,", "-e", "instructions", "sleep", "2"]
     counted = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert int(counted.split(",")[0]) > 0
     daemon.scrape()

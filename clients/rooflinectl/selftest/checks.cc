@@ -94,11 +94,15 @@ void AddChecks(const Trial& trial, v1::SelftestReport& report) {
       if (check.counted().has_value())
         check.set_error(check.counted().value() / check.expected() - 1);
       check.set_verdict(Judge(check, report.busy()));
+      if (check.verdict() == v1::SELFTEST_VERDICT_FAILED && IsStream(check) &&
+          !trial.memory_is_local) {
+        check.set_verdict(v1::SELFTEST_VERDICT_UNPROVED);
+      }
     }
   }
 }
 
-void Conclude(bool used_every_core, v1::SelftestReport& report) {
+void Conclude(bool ran_at_full_speed, v1::SelftestReport& report) {
   const auto count = [&](v1::SelftestVerdict verdict) {
     return std::ranges::count(report.checks(), verdict, &v1::SelftestCheck::verdict);
   };
@@ -120,7 +124,7 @@ void Conclude(bool used_every_core, v1::SelftestReport& report) {
         count(v1::SELFTEST_VERDICT_PASSED), all));
   }
 
-  if (report.busy() || !used_every_core) return;
+  if (report.busy() || !ran_at_full_speed) return;
   v1::Peaks& ceilings = *report.mutable_ceilings();
   if (const double rate = Ceiling(report, IsStream); rate > 0)
     ceilings.set_measured_memory_bytes_per_second(rate);

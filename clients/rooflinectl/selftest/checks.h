@@ -14,6 +14,7 @@ struct Trial {
   const Kernel& kernel;
   std::map<SocketId, Done> done;
   v1::Snapshot before, after;
+  bool memory_is_local = true;
 };
 
 // Whether the totals that the kernel moves have been renewed from `during` to `later`.
@@ -23,6 +24,6 @@ bool HasCaughtUp(const Kernel& kernel, const v1::Snapshot& during, const v1::Sna
 void AddChecks(const Trial& trial, v1::SelftestReport& report);
 
 // Sets the verdict, and the ceilings if the run could reach them.
-void Conclude(bool used_every_core, v1::SelftestReport& report);
+void Conclude(bool ran_at_full_speed, v1::SelftestReport& report);
 
 }  // namespace rooflined::ctl

@@ -4,11 +4,10 @@
 #include <future>
 #include <thread>
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_split.h>
 
 #include "clients/rooflinectl/selftest/checks.h"
+#include "clients/rooflinectl/selftest/surroundings.h"
 #include "daemon/host/cpu_list.h"
 #include "daemon/host/system_error.h"
 
@@ -48,25 +47,14 @@ bool IsThisMachine(const v1::Node& node, const Machine& machine) {
                             });
 }
 
-// From the kernel's own accounts, which do not depend on the counters under test.
-double BusyCpuSeconds(Host& host) {
-  const std::vector<std::string> words =
-      absl::StrSplit(ReadSetting(host, "/proc/stat"), absl::MaxSplits(' ', 12), absl::SkipEmpty());
-  double ticks = 0;
-  // User, nice, system, hard and soft interrupts.
-  for (const std::size_t column : {1, 2, 3, 6, 7}) {
-    double value = 0;
-    if (column < words.size() && absl::SimpleAtod(words[column], &value)) ticks += value;
-  }
-  return ticks / 100;
-}
-
-void NoteBusy(const std::string& sign, v1::SelftestReport& report) {
-  if (!report.busy()) {
-    report.add_notes("The node is busy: " + sign +
-                     ". Other work adds to the counts and lowers the speeds.");
-  }
+void NoteIfBusy(double other_cpus, v1::SelftestReport& report) {
+  // One stray process counts, and the daemon's own sweeps do not.
+  constexpr double kMostOtherCpus = 0.5;
+  if (report.busy() || other_cpus <= kMostOtherCpus) return;
   report.set_busy(true);
+  report.add_notes(absl::StrFormat(
+      "The node is busy: other work ran on %.1f CPUs. It adds to the counts and lowers the speeds.",
+      other_cpus));
 }
 
 // Snapshots go on at an even pace throughout, which keeps the Data Fabric's turns equal.
@@ -78,18 +66,19 @@ absl::StatusOr<Trial> RunTrial(Host& host, Workload& workload, const Kernel& ker
     ended = host.Now();
     return done;
   });
-  Trial trial{.kernel = kernel, .before = before, .after = before};
+  Trial trial{.kernel = kernel,
+              .before = before,
+              .after = before,
+              .memory_is_local = workload.memory_is_local()};
   v1::Snapshot during = before;
   for (int afterwards = 0; afterwards < kMostSnapshotsAfterwards;) {
-    const Instant asked = host.Now();
     auto snapshot = next_snapshot();
     if (!snapshot.ok()) return snapshot.status();
     trial.after = *std::move(snapshot);
 
     const bool over = work.wait_for(0s) == std::future_status::ready;
-    // The sweep began no earlier than this.
-    if (over &&
-        std::max(asked, host.Now() - 20ms) - FromSeconds(trial.after.age_seconds()) > ended) {
+    // The margin is for the answer's way here.
+    if (over && host.Now() - FromSeconds(trial.after.age_seconds()) > ended + 20ms) {
       if (HasCaughtUp(kernel, during, trial.after)) break;
     } else {
       during = trial.after;
@@ -104,12 +93,9 @@ absl::Status RunKernels(Host& host, const Machine& machine, const SnapshotSource
                         v1::SelftestReport& report) {
   std::size_t cores = 0;
   for (const Socket& socket : machine.sockets) cores += socket.cores.size();
-  const double busy_before = BusyCpuSeconds(host);
+  OtherWork other_work(host, machine);
   std::this_thread::sleep_for(kListeningTime);
-  const double running = (BusyCpuSeconds(host) - busy_before) / ToSeconds(kListeningTime);
-  if (running > std::max(0.5, 0.01 * static_cast<double>(cores))) {
-    NoteBusy(absl::StrFormat("%.1f CPUs were running before the test", running), report);
-  }
+  NoteIfBusy(other_work.Take(), report);
 
   auto workload = Workload::Create(host, machine);
   if (!workload.ok()) return workload.status();
@@ -118,22 +104,23 @@ absl::Status RunKernels(Host& host, const Machine& machine, const SnapshotSource
         absl::StrFormat("This process may use only %d of the %d cores.", workload->cores(), cores));
   }
 
+  if (!workload->memory_is_local()) {
+    report.add_notes(
+        "The streams' memory is not all on their own sockets. Free the page cache, and check that "
+        "memory is not interleaved across sockets (NPS0, numactl).");
+  }
+
   // The FMA kernels come first, so the traffic of setting up has been counted before a stream runs.
   auto snapshot = next_snapshot();
   for (const Kernel& kernel : KernelsOfThisCpu()) {
     ROOFLINED_RETURN_IF_ERROR(snapshot.status());
     const auto trial = RunTrial(host, *workload, kernel, next_snapshot, *snapshot);
     if (!trial.ok()) return trial.status();
-    for (const auto& [socket, done] : trial->done) {
-      if (done.cpu_share > 0.7) continue;
-      NoteBusy(
-          absl::StrFormat("a thread had its CPU for only %.0f%% of the time", 100 * done.cpu_share),
-          report);
-    }
+    NoteIfBusy(other_work.Take(), report);
     AddChecks(*trial, report);
     snapshot = trial->after;
   }
-  Conclude(/*used_every_core=*/workload->cores() == cores, report);
+  Conclude(/*ran_at_full_speed=*/workload->cores() == cores && workload->memory_is_local(), report);
   return absl::OkStatus();
 }
 

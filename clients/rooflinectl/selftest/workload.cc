@@ -5,16 +5,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <ctime>
 #include <latch>
-#include <set>
 #include <thread>
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 
+#include "clients/rooflinectl/selftest/surroundings.h"
 #include "daemon/host/affinity.h"
 #include "daemon/host/system_error.h"
 
@@ -24,38 +20,6 @@ namespace {
 // A cache that keeps part of a stream saves at most its own size in each pass.
 constexpr std::size_t kWantedCacheMultiple = 32;
 constexpr std::size_t kLeastCacheMultiple = 8;
-
-// All L3 caches of the node together.
-std::size_t CacheBytes(Host& host, const Machine& machine) {
-  std::set<std::string> caches;
-  std::size_t total = 0;
-  for (const CpuId cpu : machine.cpus) {
-    const std::string folder =
-        absl::StrCat("/sys/devices/system/cpu/cpu", Number(cpu), "/cache/index3/");
-    std::size_t kibibytes = 0;
-    if (caches.insert(ReadSetting(host, folder + "shared_cpu_list")).second &&
-        absl::SimpleAtoi(absl::StripSuffix(ReadSetting(host, folder + "size"), "K"), &kibibytes)) {
-      total += kibibytes << 10;
-    }
-  }
-  // Intel's L2 caches, 2 MiB for each core, hold lines that L3 does not.
-  for (const Socket& socket : machine.sockets) total += socket.cores.size() << 21;
-  return total;
-}
-
-std::size_t AvailableBytes(Host& host) {
-  const std::vector<std::string> words =
-      absl::StrSplit(ReadSetting(host, "/proc/meminfo"), absl::ByAnyChar(" \n"), absl::SkipEmpty());
-  const auto label = std::ranges::find(words, "MemAvailable:");
-  std::size_t kibibytes = 0;
-  return words.end() - label >= 2 && absl::SimpleAtoi(label[1], &kibibytes) ? kibibytes << 10 : 0;
-}
-
-Duration Clock(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
-}
 
 template <class Worker, class Function>
 void OnEveryCore(std::vector<Worker>& workers, const Function& function) {
@@ -92,7 +56,8 @@ absl::StatusOr<Workload> Workload::Create(Host& host, const Machine& machine) {
   if (bytes < kLeastCacheMultiple * caches || workload.workers_.empty()) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the streams need ", 2 * kLeastCacheMultiple * caches >> 20,
-                     " MiB of available memory to leave the caches; run selftest on an idle node"));
+                     " MiB of available memory to leave the caches; run selftest on an idle node, "
+                     "outside a job's memory limit"));
   }
   workload.blocks_each_ = bytes / workload.cores() / kBlockBytes;
   const std::size_t bytes_each = workload.blocks_each_ * kBlockBytes;
@@ -109,7 +74,22 @@ absl::StatusOr<Workload> Workload::Create(Host& host, const Machine& machine) {
   OnEveryCore(workload.workers_, [&](std::size_t i) {
     std::memset(workload.workers_[i].memory.get(), 0x33, bytes_each);
   });
+  workload.memory_is_local_ =
+      machine.sockets.size() == 1 || workload.FindsMemoryLocal(host, machine);
   return workload;
+}
+
+// Pages spill to another socket when page cache fills their own. Binding them instead could wake
+// the OOM killer.
+bool Workload::FindsMemoryLocal(Host& host, const Machine& machine) const {
+  std::size_t strays = 0;
+  for (const Worker& worker : workers_) {
+    const Socket& socket = *std::ranges::find(machine.sockets, worker.socket, &Socket::id);
+    for (std::size_t block = 0; block < blocks_each_; ++block) {
+      if (!IsInMemoryOf(host, socket, worker.memory.get() + block * kBlockBytes)) ++strays;
+    }
+  }
+  return strays <= cores() * blocks_each_ / 100;
 }
 
 std::map<SocketId, Done> Workload::Run(const Kernel& kernel, Duration duration) {
@@ -124,7 +104,6 @@ std::map<SocketId, Done> Workload::Run(const Kernel& kernel, Duration duration) 
     Done& socket = sockets[workers_[i].socket];
     socket.blocks += results[i].blocks;
     socket.blocks_per_second += results[i].blocks_per_second;
-    socket.cpu_share = std::min(socket.cpu_share, results[i].cpu_share);
   }
   return sockets;
 }
@@ -133,17 +112,15 @@ Done Workload::Work(Worker& worker, const Kernel& kernel, Duration duration) con
   const auto block = [&](std::size_t index) {
     return worker.memory.get() + index % blocks_each_ * kBlockBytes;
   };
-  const Duration cpu_before = Clock(CLOCK_THREAD_CPUTIME_ID);
-  const Duration began = Clock(CLOCK_MONOTONIC);
+  const auto began = std::chrono::steady_clock::now();
   Duration elapsed{};
   Done done;
-  for (; elapsed < duration; elapsed = Clock(CLOCK_MONOTONIC) - began) {
+  for (; elapsed < duration; elapsed = std::chrono::steady_clock::now() - began) {
     kernel.run(block(worker.next_block), block(worker.next_block + blocks_each_ / 2));
     if (kernel.read_bytes + kernel.write_bytes > 0) ++worker.next_block;
     ++done.blocks;
   }
   done.blocks_per_second = static_cast<double>(done.blocks) / ToSeconds(elapsed);
-  done.cpu_share = ToSeconds(Clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before) / ToSeconds(elapsed);
   return done;
 }
 

@@ -16,8 +16,6 @@ namespace rooflined::ctl {
 struct Done {
   std::uint64_t blocks = 0;
   double blocks_per_second = 0;
-  // The least share of the time in which a thread had its CPU.
-  double cpu_share = 1;
 };
 
 // One pinned thread on each core that this process may use, each with memory of its own.
@@ -27,6 +25,8 @@ class Workload {
   static absl::StatusOr<Workload> Create(Host& host, const Machine& machine);
 
   std::size_t cores() const { return workers_.size(); }
+  // Otherwise a socket's streams are partly another's traffic.
+  bool memory_is_local() const { return memory_is_local_; }
 
   // Each further socket runs for a shorter time, so that one counted in another's place shows.
   std::map<SocketId, Done> Run(const Kernel& kernel, Duration duration);
@@ -46,10 +46,12 @@ class Workload {
     std::size_t next_block = 0;
   };
 
+  bool FindsMemoryLocal(Host& host, const Machine& machine) const;
   Done Work(Worker& worker, const Kernel& kernel, Duration duration) const;
 
   std::vector<Worker> workers_;
   std::size_t blocks_each_ = 0;
+  bool memory_is_local_ = true;
 };
 
 }  // namespace rooflined::ctl

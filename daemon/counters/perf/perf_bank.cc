@@ -34,6 +34,14 @@ Fault Contested(CpuId cpu) {
           "none while a profiler runs; otherwise look for another monitoring agent"};
 }
 
+Fault RawWriter(CpuId cpu) {
+  return {Cause::kCountersInUse,
+          absl::StrCat("another program has written to /dev/cpu/", Number(cpu),
+                       "/msr and keeps it open, and perf cannot see what it changed"),
+          "counting resumes when it ends ('fuser -v /dev/cpu/*/msr' names it); if it never touches "
+          "counters, set other_tools.watch_msr_writes = false"};
+}
+
 }  // namespace
 
 PerfBank::PerfBank(Host& host, Site site, CpuId reader, std::vector<EncodedSet> sets)
@@ -93,7 +101,8 @@ bool PerfBank::Collect() {
 
 void PerfBank::Count(const Running& running, const Group::Delta& delta) {
   if (delta.enabled == Duration{}) return;
-  if (delta.running == Duration{}) {
+  // Scaled up from so little, a count would be a guess.
+  if (delta.running <= delta.enabled / 20) {
     DiscardAll(running, Discard::kNotScheduled);
     return;
   }
@@ -129,26 +138,18 @@ void PerfBank::DiscardAll(const Running& running, Discard reason) {
   for (const Member& member : running.members) readings_[member.set].DiscardInterval(reason);
 }
 
-void PerfBank::Review(const RawWrites& writes) {
-  const auto first_of = [&](const std::set<CpuId>& cpus) -> std::optional<CpuId> {
-    const auto cpu = std::ranges::find_if(site_.cpus, [&](CpuId c) { return cpus.contains(c); });
-    if (site_.counters == 0 || cpu == site_.cpus.end()) return std::nullopt;
-    return *cpu;
-  };
-  const bool spoilt = raw_writer_ || first_of(writes.written);
-  raw_writer_ = first_of(writes.still_open);
+void PerfBank::Review(const Interference& interference) {
+  const bool spoilt = raw_writer_ || interference.since_last_sweep;
+  raw_writer_ = interference.ongoing;
+  // Beside a writer, only the registers may be opened.
+  const bool reopen = raw_writer_ ? groups_.empty() : spoilt || reopen_;
+  if (reopen && backoff_.Due(host_.Now())) Reopen();
 
   for (Reading& reading : readings_) {
     if (!reading.set->needs_counters() && !IsIrperf(reading)) continue;
     if (spoilt && reading.counted()) reading.DiscardInterval(Discard::kTaken);
-    if (!raw_writer_) continue;
-    reading.fault = {Cause::kCountersInUse,
-                     absl::StrCat("another program has written to /dev/cpu/", Number(*raw_writer_),
-                                  "/msr and keeps it open, and perf cannot see what it changed"),
-                     "counting resumes when it ends ('fuser -v /dev/cpu/*/msr' names it); if it "
-                     "never touches counters, set other_tools.watch_msr_writes = false"};
+    if (raw_writer_) reading.fault = RawWriter(*raw_writer_);
   }
-  if (!raw_writer_ && (spoilt || reopen_) && backoff_.Due(host_.Now())) Reopen();
 }
 
 void PerfBank::Reopen() {
@@ -176,10 +177,10 @@ std::vector<std::vector<PerfBank::Member>> PerfBank::Arrange() {
     Reading& reading = readings_[set];
     const EventSet& events = *reading.set;
     reading.fault.reset();
-    if (events.needs_counters() && !takes_turns()) {
-      const CounterMask needed = CountersOf(events, Plan({Demand{&events, {}}}, free).front());
-      free &= ~needed;
-      if (needed == 0) {
+    if (events.needs_counters() && raw_writer_) {
+      reading.fault = RawWriter(*raw_writer_);
+    } else if (events.needs_counters() && !takes_turns()) {
+      if (!TakeCounters(events, free)) {
         reading.fault = NoRoom(events.source, site_.counters, nmi_watchdog_);
       } else if (shrunk_until_ && !on_counters.empty()) {
         reading.fault = Contested(reader_);

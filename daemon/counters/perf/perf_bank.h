@@ -23,7 +23,7 @@ class PerfBank final : public Bank {
   PerfBank(Host& host, Site site, CpuId reader, std::vector<EncodedSet> sets);
 
   absl::Span<const Reading> Read(const Conditions& conditions) override;
-  void Review(const RawWrites& writes) override;
+  void Review(const Interference& interference) override;
 
  private:
   struct Member {

@@ -260,13 +260,13 @@ TEST(KnownMistakesTest, LinuxUmcPmusDuplicatedForEachChiplet) {
 
 TEST(KnownMistakesTest, Linux871a93b0AFlopEventThatOpensAndNeverRuns) {
   Rig rig(Small("turin-9655", 1), Access::kPerf);
-  rig.host.perf().SetProfiler("cpu", kCpu0, 5, /*pinned=*/true);
+  rig.host.perf().SetProfiler("cpu", kCpu0, 5, sim::PerfSubsystem::Rank::kPinned);
   rig.Start();
   for (int i = 0; i < 3; ++i) rig.Step();
   EXPECT_FALSE(rig.socket().totals[Quantity::kFlops]);
   EXPECT_EQ(rig.state(Source::kFlops).counted_seconds, 0);
   EXPECT_EQ(rig.state(Source::kFlops).discarded[Discard::kNotScheduled], 3);
-  EXPECT_THAT(rig.state(Source::kFlops).fault.value().detail, testing::HasSubstr("never ran"));
+  EXPECT_THAT(rig.state(Source::kFlops).fault.value().detail, testing::HasSubstr("little or none"));
   EXPECT_DOUBLE_EQ(rig.state(Source::kCycles).counted_seconds, 2) << "they need no counter";
 }
 

@@ -80,6 +80,16 @@ TEST(PerfRouteTest, ASweepIsOneReadForEachCpuAndEachUmcAndTouchesNoMsr) {
   EXPECT_EQ(rig.socket().peaks.memory_bytes_per_second, 576e9);
 }
 
+TEST(PerfRouteTest, Counts768Cpus) {
+  sim::Model model = sim::BuiltInModel(kZen5).value();
+  model.threads_per_core = 2;
+  Rig rig(model, Access::kPerf);
+  rig.Start();
+  rig.Step();
+  EXPECT_EQ(rig.host.perf().OpenEvents().size(), 768 * 7 + 24 * 4 + 4);
+  EXPECT_CLOSE(rig.total(kFlops, 1), rig.truth(1).flops, 1e-6);
+}
+
 TEST(PerfRouteTest, BeforeLinux67CoresUsePerfAndUmcsUseMsrs) {
   const auto rig = Started(kZen4, {.knows_umcs = false});
   rig->Step();
@@ -149,6 +159,53 @@ TEST_F(ProfilerTest, BesideOneThatNeedsEveryCounterFlopsAreScaledAndCyclesStayEx
   EXPECT_DOUBLE_EQ(rig_.state(Source::kFlops).scaled_seconds, 4 * 0.25);
   EXPECT_DOUBLE_EQ(rig_.state(Source::kCycles).scaled_seconds, 0.25);
   EXPECT_EQ(perf().ProfilerShare("cpu", CpuId{1}), 0.5);
+}
+
+TEST_F(ProfilerTest, OneThatFollowsAProcessGetsOnlyTheCountersThatAreSpared) {
+  perf().SetProfiler("cpu", CpuId{1}, 2, sim::PerfSubsystem::Rank::kOfProcess);
+  rig_.Step();
+  EXPECT_EQ(perf().ProfilerShare("cpu", CpuId{1}), 0);
+  EXPECT_THAT(rig_.snapshot().warnings, ElementsAre(HasSubstr("spare_core_counters")));
+
+  rig_.Exit();
+  rig_.settings.other_tools.spare_core_counters = 2;
+  rig_.Start();
+  EXPECT_EQ(perf().ProfilerShare("cpu", CpuId{1}), 1);
+  EXPECT_THAT(Configs(rig_, "cpu", 1), ElementsAre(0x1F03, 0x4844, 0x1F72));
+  EXPECT_EQ(rig_.cause(Source::kFpMicroOps), "spared");
+  EXPECT_THAT(rig_.snapshot().warnings, IsEmpty());
+}
+
+TEST_F(ProfilerTest, AMomentOnTheCountersIsNotScaledUpToAnInterval) {
+  rig_.host.Advance(std::chrono::milliseconds(1));
+  perf().SetProfiler("cpu", CpuId{1}, 6, sim::PerfSubsystem::Rank::kPinned);
+  rig_.Step(5);
+  EXPECT_EQ(rig_.state(Source::kFlops).discarded[Discard::kNotScheduled], 1);
+}
+
+TEST_F(ProfilerTest, ARawWriterOnACpuThatCameOnlineLaterIsNoticed) {
+  rig_.Exit();
+  rig_.host.SetOnline(CpuId{3}, false);
+  rig_.Start();
+  rig_.host.SetOnline(CpuId{3}, true);
+  rig_.Step();
+  rig_.Poke(3, 0xC0010800, 0x80000005);
+  rig_.Step();
+  EXPECT_EQ(rig_.state(Source::kMemory).discarded[Discard::kTaken], 1);
+}
+
+TEST_F(ProfilerTest, LikwidThatStartsBeforeWeSeeItsLockIsLeftAloneAndCyclesGoOn) {
+  rig_.host.kernel().likwid_lock = 1000;
+  rig_.Poke(1, 0xC0010200, 0x4100C0);
+  rig_.Step();
+  rig_.Step();
+  EXPECT_EQ(Configs(rig_, "cpu", 1).size(), 5) << "closing them would overwrite its controls";
+  EXPECT_THAT(Configs(rig_, "cpu", 2), IsEmpty());
+  EXPECT_DOUBLE_EQ(rig_.state(Source::kCycles).counted_seconds, 1);
+
+  rig_.host.RawClose(CpuId{1});
+  rig_.Step();
+  EXPECT_THAT(Configs(rig_, "cpu", 1), IsEmpty());
 }
 
 TEST_F(ProfilerTest, AUmcShrinksToCas) {

@@ -1,5 +1,6 @@
 // The perf code against this machine's kernel, with the PMUs that even a guest has.
 
+#include <sys/resource.h>
 #include <x86intrin.h>
 
 #include <cerrno>
@@ -12,6 +13,7 @@
 #include "daemon/counters/perf/perf_route.h"
 #include "daemon/events/catalogue.h"
 #include "daemon/host/affinity.h"
+#include "daemon/host/file_descriptor.h"
 #include "daemon/host/linux_host.h"
 #include "daemon/host/linux_perf.h"
 #include "daemon/host/system_error.h"
@@ -81,6 +83,27 @@ TEST_F(RealPerfTest, OpensReadsAndClosesAGroupAcrossTwoPmus) {
       perf::Group::Open(*host_, kCpu0, {tsc_, {.type = tsc_.type, .config = 9999}});
   EXPECT_EQ(ErrnoOf(refused.status()), EINVAL);
   EXPECT_EQ(OpenDescriptors(), before);
+}
+
+TEST_F(RealPerfTest, HasTheDescriptorsFor768CpusUnderASoftLimitOf1024) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_max < 8192) GTEST_SKIP() << "the hard limit on open files is too low";
+  limit.rlim_cur = 1024;
+  setrlimit(RLIMIT_NOFILE, &limit);
+
+  std::vector<perf::Group> groups;
+  const auto open_all = [&] {
+    while (groups.size() < 768) {
+      auto group = perf::Group::Open(*host_, kCpu0, std::vector(8, tsc_));
+      if (!group.ok()) return ErrnoOf(group.status());
+      groups.push_back(*std::move(group));
+    }
+    return 0;
+  };
+  EXPECT_EQ(open_all(), EMFILE);
+  RaiseDescriptorLimit();
+  EXPECT_EQ(open_all(), 0);
 }
 
 // These PMUs never run short of counters. But events for one thread on one CPU are enabled whenever

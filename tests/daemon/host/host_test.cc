@@ -89,6 +89,7 @@ TEST_F(LinuxHostTest, NoticesAnotherWriterOfAnMsrDeviceButNotItself) {
   ASSERT_TRUE(ours->Write(0, 3).ok());
   EXPECT_THAT(host_->TakeRawWrites(cpus).written, ElementsAre(CpuId{1}));
   EXPECT_THAT(host_->TakeRawWrites(cpus).written, IsEmpty());
+  host_->OpenMsr(CpuId{1}).value().reset();
   EXPECT_THAT(host_->TakeRawWrites(cpus).still_open, ElementsAre(CpuId{1}));
   their_device.reset();
   EXPECT_THAT(host_->TakeRawWrites(cpus).still_open, IsEmpty());
