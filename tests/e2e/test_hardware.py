@@ -1,4 +1,4 @@
-"""Tests that need real counters. They take over the node's, so no other rooflined may be running."""
+"""Tests that need real counters. No other rooflined may be running."""
 
 import json
 import shutil
