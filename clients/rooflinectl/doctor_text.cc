@@ -21,7 +21,8 @@ std::string Faults(const v1::DoctorReport& report) {
   for (const v1::SourceFinding& finding : report.sources()) {
     if (!finding.has_fault()) continue;
     auto same = std::ranges::find_if(faults, [&](const auto& entry) {
-      return entry.first->detail() == finding.fault().detail();
+      return entry.first->detail() == finding.fault().detail() &&
+             entry.first->remedy() == finding.fault().remedy();
     });
     if (same == faults.end()) same = faults.insert(same, {&finding.fault(), {}});
     same->second.push_back(finding.source());

@@ -29,8 +29,13 @@ bool FaultLog::IsNews(const std::string& key, Instant now) {
 }
 
 void FaultLog::TellFaults(const Snapshot& snapshot, std::vector<LogLine>& lines) {
-  // One cause often stops many sources, and gets one line.
-  std::map<std::string, std::vector<absl::string_view>> stopped;
+  // One cause often stops many sources, and gets one line. Its remedy is the shortest of theirs,
+  // since the others only add ways that help a single unit.
+  struct Stopped {
+    std::vector<absl::string_view> sources;
+    std::string remedy;
+  };
+  std::map<std::string, Stopped> stopped;
   std::vector<absl::string_view> recovered;
   for (const Source source : PublishedSources()) {
     bool faulty = false;
@@ -39,15 +44,18 @@ void FaultLog::TellFaults(const Snapshot& snapshot, std::vector<LogLine>& lines)
       if (!fault) continue;
       faulty = true;
       if (!IsNews(absl::StrCat(Name(source), " ", Name(fault->cause)), snapshot.time)) continue;
-      stopped[absl::StrCat(fault->detail, ". Remedy: ", fault->remedy)].push_back(Name(source));
+      auto& [sources, remedy] = stopped[fault->detail];
+      sources.push_back(Name(source));
+      if (remedy.empty() || fault->remedy.size() < remedy.size()) remedy = fault->remedy;
       awaits_recovery_[source] = true;
     }
     if (!faulty && std::exchange(awaits_recovery_[source], false))
       recovered.push_back(Name(source));
   }
-  for (const auto& [reason, sources] : stopped) {
-    lines.push_back({LogLevel::kWarning,
-                     absl::StrCat("not counting ", absl::StrJoin(sources, ", "), ": ", reason)});
+  for (const auto& [detail, each] : stopped) {
+    lines.push_back(
+        {LogLevel::kWarning, absl::StrCat("not counting ", absl::StrJoin(each.sources, ", "), ": ",
+                                          detail, ". Remedy: ", each.remedy)});
   }
   if (!recovered.empty()) {
     lines.push_back({LogLevel::kInfo, "counting " + absl::StrJoin(recovered, ", ") + " again"});

@@ -79,7 +79,7 @@ absl::StatusOr<Encoding> Pmu::Encode(const Fields& fields) const {
 
 absl::StatusOr<Encoding> Pmu::Find(absl::string_view event) const {
   const std::string path = absl::StrCat("events/", event);
-  const absl::Status missing = absl::NotFoundError(
+  absl::Status missing = absl::NotFoundError(
       absl::StrCat("the kernel's PMU '", name_, "' has no event '", event, "'"));
 
   // Such as "event=0x02,umask=0x1".
