@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 build_packages=(
   cmake g++ ninja-build pkg-config
   libabsl-dev libcivetweb-dev libcli11-dev libgrpc++-dev libprotobuf-dev libspdlog-dev
-  libtomlplusplus-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
+  libsqlite3-dev libtomlplusplus-dev libutfcpp-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
 )
 
 as_root() {

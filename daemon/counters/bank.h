@@ -58,7 +58,7 @@ struct Conditions {
 
 // Raw writes through the CPUs that reach one bank.
 struct Interference {
-  bool since_last_sweep = false;
+  bool since_last_read = false;
   // A CPU whose device the writer still has open.
   std::optional<CpuId> ongoing;
 };
@@ -72,8 +72,8 @@ class Bank {
   // One reading for each set, valid until the next call. The first sweep only starts the counting.
   virtual absl::Span<const Reading> Read(const Conditions& conditions) = 0;
 
-  // Ends each sweep, once every bank has been read. A bank that cannot check its own registers may
-  // change its readings now.
+  // Follows each Read, once the other banks have been read too. A bank that cannot check its own
+  // registers may change its readings now.
   virtual void Review(const Interference& /*interference*/) {}
 };
 

@@ -3,23 +3,31 @@
 namespace rooflined {
 namespace {
 
+using enum Quantity;
+
 struct SourceTraits {
   absl::string_view name;
   bool per_cpu;
+  Quantity first, last = first;
 };
 
 constexpr EnumArray<Source, SourceTraits> kSources{{{
-    {.name = "flops", .per_cpu = true},
-    {.name = "memory", .per_cpu = false},
-    {.name = "energy", .per_cpu = false},
-    {.name = "instructions", .per_cpu = true},
-    {.name = "cycles", .per_cpu = true},
-    {.name = "cpu_active", .per_cpu = true},
-    {.name = "dram_fills", .per_cpu = true},
-    {.name = "fp_microops", .per_cpu = true},
-    {.name = "memory_bus", .per_cpu = false},
-    {.name = "base_clock", .per_cpu = false},
+    {.name = "flops", .per_cpu = true, .first = kFlops},
+    {.name = "memory", .per_cpu = false, .first = kReadBytes, .last = kCombinedBytes},
+    {.name = "energy", .per_cpu = false, .first = kPackageJoules, .last = kDramJoules},
+    {.name = "instructions", .per_cpu = true, .first = kInstructions},
+    {.name = "cycles", .per_cpu = true, .first = kCycles},
+    {.name = "cpu_active", .per_cpu = true, .first = kActiveSeconds},
+    {.name = "dram_fills", .per_cpu = true, .first = kDramFills},
+    {.name = "fp_microops", .per_cpu = true, .first = kScalarMicroOps, .last = kVectorMicroOps},
+    {.name = "memory_bus", .per_cpu = false, .first = kMemoryClockCycles, .last = kDataSlots},
+    {.name = "base_clock", .per_cpu = false, .first = kBaseClockCycles},
 }}};
+
+constexpr EnumArray<Quantity, absl::string_view> kQuantities{{
+    "flops", "read_bytes", "write_bytes", "combined_bytes", "package_joules", "dram_joules",
+    "instructions", "cycles", "active_seconds", "dram_fills", "scalar_microops", "vector_microops",
+    "memory_clock_cycles", "data_slots", "base_clock_cycles"}};
 
 }  // namespace
 
@@ -32,5 +40,13 @@ absl::Span<const Source> PublishedSources() {
 }
 
 bool IsPerCpu(Source source) { return kSources[source].per_cpu; }
+
+absl::Span<const Quantity> QuantitiesOf(Source source) {
+  static constexpr auto kAll = AllOf<Quantity>();
+  const auto first = static_cast<std::size_t>(kSources[source].first);
+  return {&kAll[first], static_cast<std::size_t>(kSources[source].last) - first + 1};
+}
+
+absl::string_view Name(Quantity quantity) { return kQuantities[quantity]; }
 
 }  // namespace rooflined

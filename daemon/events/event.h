@@ -94,4 +94,10 @@ absl::Span<const Source> PublishedSources();
 // Whether each CPU counts the source for itself.
 bool IsPerCpu(Source source);
 
+// What the source's events add up to, on one generation or another.
+absl::Span<const Quantity> QuantitiesOf(Source source);
+
+// Such as "read_bytes". Stored checkpoints use these names and the sources'.
+absl::string_view Name(Quantity quantity);
+
 }  // namespace rooflined

@@ -1,3 +1,5 @@
 rooflined_library(sampling
-  SOURCES banks.cc fault_log.cc sampler.cc schedule.cc settings.cc socket_tally.cc sweeper.cc
+  SOURCES
+    attribution.cc banks.cc fault_log.cc holdings.cc pool.cc sampler.cc schedule.cc settings.cc
+    socket_tally.cc sweeper.cc usage.cc
   PUBLIC rooflined_counters absl::int128 Threads::Threads)

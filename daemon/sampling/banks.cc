@@ -68,20 +68,39 @@ const std::map<SocketId, SocketReport>& Banks::Read(const std::shared_ptr<const 
     Fit();
   }
 
+  conditions_ = {.nmi_watchdog = NmiWatchdogIsOn(host_)};
+  std::vector<Entry*> all;
+  all.reserve(entries_.size());
+  for (Entry& entry : entries_) all.push_back(&entry);
+  ReadEntries(all);
+  warnings_.clear();
+  WarnOfUnseenWriters();
+  WarnOfStarvedProfilers();
+  return reports_;
+}
+
+const std::map<SocketId, SocketReport>& Banks::ReadCpus(const std::vector<CpuId>& cpus) {
+  std::vector<Entry*> chosen;
+  for (Entry& entry : entries_) {
+    if (entry.site.unit == Unit::kCore && std::ranges::binary_search(cpus, entry.reader)) {
+      chosen.push_back(&entry);
+    }
+  }
+  ReadEntries(chosen);
+  return reports_;
+}
+
+void Banks::ReadEntries(const std::vector<Entry*>& chosen) {
   for (auto& [socket, report] : reports_) {
     for (SourceReport& source : report.values) source.observations.clear();
   }
-  const Conditions conditions{.nmi_watchdog = NmiWatchdogIsOn(host_)};
-  for (const Entry& entry : entries_) {
-    SocketReport& report = reports_[entry.site.socket];
-    for (const Reading& reading : entry.bank->Read(conditions)) {
-      report[reading.set->source].observations.push_back({&entry.site, &reading});
+  for (const Entry* entry : chosen) {
+    SocketReport& report = reports_[entry->site.socket];
+    for (const Reading& reading : entry->bank->Read(conditions_)) {
+      report[reading.set->source].observations.push_back({&entry->site, &reading});
     }
   }
-  warnings_.clear();
-  ReviewRawWrites();
-  WarnOfStarvedProfilers(conditions);
-  return reports_;
+  ReviewRawWrites(chosen);
 }
 
 bool Banks::IsExposed(const Entry& entry) const {
@@ -89,35 +108,38 @@ bool Banks::IsExposed(const Entry& entry) const {
 }
 
 // After the reads, so that no write before one of them is missed.
-void Banks::ReviewRawWrites() {
+void Banks::ReviewRawWrites(const std::vector<Entry*>& chosen) {
   const bool exposed = !retired_.empty() ||
                        std::ranges::any_of(entries_, [&](const Entry& e) { return IsExposed(e); });
   const RawWrites writes =
       exposed && other_tools_.watch_msr_writes ? host_.TakeRawWrites(machine_->cpus) : RawWrites{};
   std::erase_if(retired_,
                 [&](const Entry& entry) { return !FirstOf(entry.site, writes.still_open); });
-  for (const Entry& entry : entries_) {
-    entry.bank->Review(IsExposed(entry)
-                           ? Interference{FirstOf(entry.site, writes.written).has_value(),
-                                          FirstOf(entry.site, writes.still_open)}
-                           : Interference{});
+  watch_error_ = writes.watch_error;
+  for (Entry& entry : entries_) entry.written = entry.written || FirstOf(entry.site, writes.written);
+  for (Entry* entry : chosen) {
+    const Interference interference{std::exchange(entry->written, false),
+                                    FirstOf(entry->site, writes.still_open)};
+    entry->bank->Review(IsExposed(*entry) ? interference : Interference{});
   }
+}
 
-  if (writes.watch_error == 0) return;
+void Banks::WarnOfUnseenWriters() {
+  if (watch_error_ == 0) return;
   warnings_.push_back(absl::StrCat(
-      "cannot watch /dev/cpu/N/msr (", std::generic_category().message(writes.watch_error),
+      "cannot watch /dev/cpu/N/msr (", std::generic_category().message(watch_error_),
       "), so a tool that writes the counters directly would spoil the counts unnoticed. Let the "
       "daemon's user read those devices, or hand the counters over through ",
       kLikwidLock));
 }
 
 // Linux runs a CPU's events before a process's, so ours never fall behind those, and never shrink.
-void Banks::WarnOfStarvedProfilers(const Conditions& conditions) {
+void Banks::WarnOfStarvedProfilers() {
   const auto cpu = std::ranges::find_if(entries_, [&](const Entry& entry) {
     return entry.site.unit == Unit::kCore && IsExposed(entry);
   });
   if (cpu == entries_.end()) return;
-  CounterMask free = FirstCounters(cpu->site.counters - (conditions.nmi_watchdog ? 1 : 0));
+  CounterMask free = FirstCounters(cpu->site.counters - (conditions_.nmi_watchdog ? 1 : 0));
   for (const EventSet* set : cpu->sets) {
     if (set->needs_counters()) TakeCounters(*set, free);
   }
@@ -159,6 +181,7 @@ void Banks::Fit() {
         old->site.pmu == entry.site.pmu &&
         std::ranges::binary_search(entry.site.cpus, old->reader)) {
       entry.reader = old->reader;
+      entry.written = old->written;
       entry.bank = std::move(old->bank);
     } else {
       entry.bank = entry.route->Open(machine_->processor, entry.site, entry.reader, entry.sets);

@@ -40,6 +40,8 @@ class Banks {
 
   // Valid until the next call.
   const std::map<SocketId, SocketReport>& Read(const std::shared_ptr<const Machine>& machine);
+  // Between two of those, reads the core counters of `cpus` alone.
+  const std::map<SocketId, SocketReport>& ReadCpus(const std::vector<CpuId>& cpus);
 
   // Whether LIKWID's lock has changed hands since the last Read.
   bool LockChanged() { return LockOwner() != lock_owner_; }
@@ -54,14 +56,18 @@ class Banks {
     CpuId reader;
     std::vector<const EventSet*> sets;
     std::unique_ptr<Bank> bank;
+    // Someone has written its registers since it was last read.
+    bool written = false;
   };
 
   std::optional<uid_t> LockOwner();
   Route& RouteOf(Unit unit);
   void Fit();
   void Want(Unit unit, const Socket& socket, std::vector<Entry>& wanted);
-  void ReviewRawWrites();
-  void WarnOfStarvedProfilers(const Conditions& conditions);
+  void ReadEntries(const std::vector<Entry*>& chosen);
+  void ReviewRawWrites(const std::vector<Entry*>& chosen);
+  void WarnOfUnseenWriters();
+  void WarnOfStarvedProfilers();
   bool IsExposed(const Entry& entry) const;
 
   Host& host_;
@@ -72,6 +78,8 @@ class Banks {
   std::shared_ptr<const Machine> machine_;
   // Unset while the lock is absent or idle.
   std::optional<uid_t> lock_owner_;
+  Conditions conditions_;
+  int watch_error_ = 0;
   std::vector<Entry> entries_;
   // Closing perf events makes the kernel write their counters, so that waits for any raw writer.
   std::vector<Entry> retired_;

@@ -17,6 +17,7 @@ constexpr Duration kStall = std::chrono::seconds(10);
 
 // Totals that stand still would read as rates of zero.
 std::shared_ptr<const Snapshot> WithAllSourcesDown(Snapshot snapshot, Duration age) {
+  snapshot.accounts.reset();
   for (SocketSnapshot& socket : snapshot.sockets) {
     socket = {.id = socket.id, .sources = socket.sources};
     for (SourceState& state : socket.sources.values) {
@@ -68,32 +69,74 @@ std::shared_ptr<const Snapshot> Sampler::Fresh() {
   return WithAllSourcesDown(*latest_, AgeOf(*latest_));
 }
 
+void Sampler::AskForSweep() {
+  const std::lock_guard lock(mutex_);
+  caller_waits_ = true;
+  asked_.notify_all();
+}
+
+void Sampler::Assign(Holdings holdings) {
+  const std::lock_guard lock(mutex_);
+  holdings_ = std::move(holdings);
+  asked_.notify_all();
+}
+
+void Sampler::Lease(Instant until) {
+  const std::lock_guard lock(mutex_);
+  lease_ = until;
+}
+
+std::shared_ptr<const Accounts> Sampler::accounts() {
+  const std::lock_guard lock(mutex_);
+  return accounts_;
+}
+
 void Sampler::Run() {
   Sweeper sweeper(host_, std::move(machine_), settings_);
   Schedule schedule(settings_.interval);
   FaultLog fault_log(settings_.interval);
+  const auto publish = [&](std::optional<Snapshot> snapshot) {
+    if (snapshot) {
+      schedule.Record(snapshot->time, snapshot->sweep_duration);
+      snapshot->interval = schedule.interval();
+      for (const LogLine& line : fault_log.News(*snapshot)) Log(line.level, line.text);
+    }
+    Publish(std::move(snapshot), sweeper.accounts());
+  };
+  publish(sweeper.Sweep());
 
   std::unique_lock lock(mutex_);
-  while (!stopping_) {
-    if (const Duration wait = schedule.Next(caller_waits_) - host_.Now(); wait > Duration{}) {
-      if (asked_.wait_for(lock, std::min(wait, kLookAround)) == std::cv_status::timeout) {
-        lock.unlock();
-        const bool wanted = sweeper.WantsSweep();
-        lock.lock();
-        caller_waits_ = caller_waits_ || wanted;
-      }
-      continue;
+  while (!stopping_ || holdings_) {
+    sweeper.Lease(lease_);
+    std::optional<Holdings> holdings = std::exchange(holdings_, std::nullopt);
+    const Duration wait = schedule.Next(caller_waits_) - host_.Now();
+    if (holdings || wait <= Duration{}) {
+      lock.unlock();
+      publish(holdings ? sweeper.HandOver(*std::move(holdings)) : sweeper.Sweep());
+      lock.lock();
+    } else if (asked_.wait_for(lock, std::min(wait, kLookAround)) == std::cv_status::timeout) {
+      lock.unlock();
+      const bool wanted = sweeper.WantsSweep();
+      lock.lock();
+      caller_waits_ = caller_waits_ || wanted;
     }
-    lock.unlock();
-    auto snapshot = std::make_shared<Snapshot>(sweeper.Sweep());
-    schedule.Record(snapshot->time, snapshot->sweep_duration);
-    snapshot->interval = schedule.interval();
-    for (const LogLine& line : fault_log.News(*snapshot)) Log(line.level, line.text);
-    lock.lock();
-    latest_ = std::move(snapshot);
-    caller_waits_ = false;
-    published_.notify_all();
   }
+  const bool has_owners = !accounts_->owners.empty();
+  lock.unlock();
+  if (has_owners) publish(sweeper.Sweep(/*divide_all=*/true));
+}
+
+void Sampler::Publish(std::optional<Snapshot> snapshot, std::shared_ptr<const Accounts> accounts) {
+  {
+    const std::lock_guard lock(mutex_);
+    accounts_ = std::move(accounts);
+    if (snapshot) {
+      latest_ = std::make_shared<const Snapshot>(*std::move(snapshot));
+      caller_waits_ = false;
+      published_.notify_all();
+    }
+  }
+  if (listener_) listener_();
 }
 
 }  // namespace rooflined

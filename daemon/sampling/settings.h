@@ -45,6 +45,8 @@ struct SamplingSettings {
   // Unset chooses a route for each unit.
   std::optional<Access> access;
   bool per_cpu_totals = false;
+  // An owner needs none of their cores to have the node to itself. Sorted.
+  std::vector<CpuId> reserved_cpus;
   std::vector<ModelSettings> models;
   OtherTools other_tools;
 };

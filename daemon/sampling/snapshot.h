@@ -10,6 +10,7 @@
 
 #include "daemon/counters/route.h"
 #include "daemon/machine/machine.h"
+#include "daemon/sampling/usage.h"
 
 namespace rooflined {
 
@@ -79,6 +80,8 @@ struct Snapshot {
   // The interval in force, which slow sweeps make longer than the configured one.
   Duration interval{};
   std::vector<SocketSnapshot> sockets;
+  // Not public. Null while every source is down because sweeps have stalled.
+  std::shared_ptr<const Accounts> accounts;
   // The machine's oddities, and the sweep's.
   std::vector<std::string> warnings;
 };

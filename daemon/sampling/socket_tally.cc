@@ -46,39 +46,50 @@ SocketTally::SocketTally(ModelSettings model, bool per_cpu_totals)
     : model_(std::move(model)), per_cpu_totals_(per_cpu_totals) {}
 
 SocketSnapshot SocketTally::Update(const Processor& processor, const Socket& socket,
-                                   const SocketReport& report, Instant time) {
-  const double elapsed = ToSeconds(time - last_time_.value_or(time));
+                                   const SocketReport& report, Harvest& harvest) {
+  const Duration span = harvest.time - last_time_.value_or(harvest.time);
+  const double elapsed = ToSeconds(span);
   // A CPU that went offline during the interval took its counts with it.
   const std::size_t cpus = CountUnion(last_cpus_, socket.cpus);
-  last_time_ = time;
+  last_time_ = harvest.time;
   last_cpus_ = socket.cpus;
 
   // The CPUs need the base clock, and the memory is checked against the CPUs.
   const SourceReport& clock = report[Source::kBaseClock];
   Book(Source::kBaseClock, clock, AddShared(Source::kBaseClock, clock, false), elapsed);
+  AddCpus(report, harvest);
   bool busy = false;
   for (const Source source : PublishedSources()) {
     if (!IsPerCpu(source)) continue;
-    const Gain gain = AddPerCpu(source, report[source], cpus);
+    const Gain gain = TakeCpuGain(source, cpus, span);
     busy = busy || gain.amounts[Quantity::kCycles] + gain.amounts[Quantity::kFlops] > kBusy;
     Book(source, report[source], gain, elapsed);
   }
   for (const Source source : PublishedSources()) {
     if (IsPerCpu(source)) continue;
-    Book(source, report[source], AddShared(source, report[source], busy), elapsed);
+    const Gain gain = AddShared(source, report[source], busy);
+    Book(source, report[source], gain, elapsed);
+    using enum SocketHarvest::Outcome;
+    // With no time gone by, nothing is lost.
+    const auto outcome = gain.pending ? kPending : gain.share > 0 || elapsed == 0 ? kCounted : kLost;
+    harvest.sockets[source].push_back({outcome, gain.scaled_seconds > 0, gain.amounts});
   }
 
   SocketSnapshot snapshot = Publish(socket, report);
-  HoldBackEnergy(snapshot, time);
+  HoldBackEnergy(snapshot, harvest.energy_is_due);
   snapshot.peaks = FindPeaks(processor, socket, snapshot);
   return snapshot;
 }
 
-SocketTally::Gain SocketTally::AddPerCpu(Source source, const SourceReport& report,
-                                         std::size_t cpus) {
-  Gain gain;
-  if (source == Source::kCpuActive && !base_clock_.hertz()) return gain;
-  double counted_cpus = 0;
+void SocketTally::AddCpus(const SocketReport& report, Harvest& harvest) {
+  for (const Source source : PublishedSources()) {
+    if (IsPerCpu(source)) AddPerCpu(source, report[source], harvest);
+  }
+}
+
+void SocketTally::AddPerCpu(Source source, const SourceReport& report, Harvest& harvest) {
+  if (source == Source::kCpuActive && !base_clock_.hertz()) return;
+  auto& [gain, counted_span] = cpu_gains_[source];
   for (const auto& [site, reading] : report.observations) {
     if (const auto discard = Judge(*reading)) {
       NoteDiscard(source, *discard, gain);
@@ -86,20 +97,30 @@ SocketTally::Gain SocketTally::AddPerCpu(Source source, const SourceReport& repo
     }
     if (!reading->counted()) continue;
 
+    CpuHarvest& believed = harvest.cpus[Number(site->cpus.front())];
     CpuTally* cpu = per_cpu_totals_ ? &cpus_[site->cpus.front()] : nullptr;
     for (std::size_t i = 0; i < reading->set->events.size(); ++i) {
       const Event& event = reading->set->events[i];
       double amount = reading->counts[i] * event.weight;
       if (source == Source::kCpuActive) amount /= base_clock_.hertz().value_or(1);
       gain.amounts[event.quantity] += amount;
+      believed.amounts[event.quantity] += amount;
       if (cpu != nullptr) cpu->sums[event.quantity].Add(amount);
     }
     if (cpu != nullptr) cpu->counted[source].Add(reading->seconds);
-    gain.seconds += reading->seconds / static_cast<double>(cpus);
-    if (reading->scaled) gain.scaled_seconds += reading->seconds / static_cast<double>(cpus);
-    ++counted_cpus;
+    believed.seconds[source] = reading->seconds;
+    believed.scaled[source] = reading->scaled;
+    gain.seconds += reading->seconds;
+    if (reading->scaled) gain.scaled_seconds += reading->seconds;
+    counted_span += believed.span;
   }
-  gain.share = counted_cpus / static_cast<double>(cpus);
+}
+
+SocketTally::Gain SocketTally::TakeCpuGain(Source source, std::size_t cpus, Duration elapsed) {
+  auto [gain, counted_span] = std::exchange(cpu_gains_[source], {});
+  gain.seconds /= static_cast<double>(cpus);
+  gain.scaled_seconds /= static_cast<double>(cpus);
+  if (elapsed > Duration{}) gain.share = ToSeconds(counted_span) / ToSeconds(elapsed * cpus);
   return gain;
 }
 
@@ -243,11 +264,9 @@ SocketSnapshot SocketTally::Publish(const Socket& socket, const SocketReport& re
 }
 
 // Energy in fine steps of time or value gives away what other users compute.
-void SocketTally::HoldBackEnergy(SocketSnapshot& snapshot, Instant time) {
+void SocketTally::HoldBackEnergy(SocketSnapshot& snapshot, bool due) {
   SourceState& energy = snapshot.sources[Source::kEnergy];
-  if (!shown_energy_ || time - shown_energy_->since >= std::chrono::seconds(1)) {
-    shown_energy_ = {time, energy.counted_seconds, energy.uncounted_seconds, sums_};
-  }
+  if (due || !shown_energy_) shown_energy_ = {energy.counted_seconds, energy.uncounted_seconds, sums_};
   energy.counted_seconds = shown_energy_->counted_seconds;
   energy.uncounted_seconds = shown_energy_->uncounted_seconds;
   for (const Quantity domain : {Quantity::kPackageJoules, Quantity::kDramJoules}) {

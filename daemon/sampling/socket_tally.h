@@ -6,6 +6,7 @@
 
 #include "daemon/sampling/banks.h"
 #include "daemon/sampling/clock_rate.h"
+#include "daemon/sampling/harvest.h"
 #include "daemon/sampling/settings.h"
 #include "daemon/sampling/snapshot.h"
 #include "daemon/sampling/total.h"
@@ -17,12 +18,18 @@ class SocketTally {
  public:
   SocketTally(ModelSettings model, bool per_cpu_totals);
 
-  // Takes in the sweep that began at `time`.
+  // Takes in a sweep, and adds the counts that it believes to `harvest`.
   SocketSnapshot Update(const Processor& processor, const Socket& socket,
-                        const SocketReport& report, Instant time);
+                        const SocketReport& report, Harvest& harvest);
+  // The same for some CPUs between sweeps. Their counts are published with the next one.
+  void AddCpus(const SocketReport& report, Harvest& harvest);
+
+  // Until a sweep has measured it, active time cannot be told.
+  bool awaits_base_clock() const {
+    return sources_[Source::kBaseClock].state.up && !base_clock_.hertz();
+  }
 
  private:
-  using Amounts = EnumArray<Quantity, double>;
   using Sums = EnumArray<Quantity, Total>;
 
   struct SourceTally {
@@ -50,7 +57,14 @@ class SocketTally {
     bool pending = false;
   };
 
-  Gain AddPerCpu(Source source, const SourceReport& report, std::size_t cpus);
+  // What the CPUs have counted of one source since the last sweep. Its times are summed over them.
+  struct CpuGain {
+    Gain gain;
+    Duration counted_span{};
+  };
+
+  void AddPerCpu(Source source, const SourceReport& report, Harvest& harvest);
+  Gain TakeCpuGain(Source source, std::size_t cpus, Duration elapsed);
   Gain AddShared(Source source, const SourceReport& report, bool cpus_were_busy);
   void ObserveClocks(const Observation& observation, bool counted);
   void NoteDiscard(Source source, Discard reason, Gain& gain);
@@ -58,7 +72,7 @@ class SocketTally {
   void Assess(Source source, const SourceReport& report);
 
   SocketSnapshot Publish(const Socket& socket, const SocketReport& report);
-  void HoldBackEnergy(SocketSnapshot& snapshot, Instant time);
+  void HoldBackEnergy(SocketSnapshot& snapshot, bool due);
   Peaks FindPeaks(const Processor& processor, const Socket& socket,
                   const SocketSnapshot& snapshot) const;
 
@@ -68,6 +82,7 @@ class SocketTally {
   std::vector<CpuId> last_cpus_;
 
   EnumArray<Source, SourceTally> sources_;
+  EnumArray<Source, CpuGain> cpu_gains_;
   Sums sums_;
   std::map<ChannelId, Sums> channels_;
   std::map<CpuId, CpuTally> cpus_;
@@ -75,7 +90,6 @@ class SocketTally {
   std::map<ChannelId, ClockRate> memory_clocks_;
 
   struct ShownEnergy {
-    Instant since;
     double counted_seconds, uncounted_seconds;
     Sums sums;
   };

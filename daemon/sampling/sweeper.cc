@@ -1,28 +1,42 @@
 #include "daemon/sampling/sweeper.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include <absl/time/clock.h>
 
 namespace rooflined {
+
 Sweeper::Sweeper(Host& host, Machine machine, const SamplingSettings& settings)
     : host_(host),
       machine_(std::make_shared<const Machine>(std::move(machine))),
       per_cpu_totals_(settings.per_cpu_totals),
-      banks_(host, settings) {
+      banks_(host, settings),
+      attribution_(machine_, settings.reserved_cpus) {
+  harvest_.cpus.resize(Number(machine_->cpus.back()) + 1);
   if (const auto* model = FindModel(settings.models, machine_->processor)) model_ = *model;
 }
 
-Snapshot Sweeper::Sweep() {
+Snapshot Sweeper::Sweep(bool divide_all) {
   Snapshot snapshot{.sequence = ++sequence_, .time = host_.Now(), .wall_time = absl::Now()};
   if (sequence_ == 1) {
-    start_time_ = snapshot.time;
+    start_time_ = last_sweep_ = snapshot.time;
     start_wall_time_ = snapshot.wall_time;
   }
   snapshot.start_time = start_time_;
   snapshot.start_wall_time = start_wall_time_;
+  const std::shared_ptr<const Machine> before = machine_;
   FollowHotplug();
   snapshot.machine = machine_;
+
+  // A CPU that has gone offline still has time to account for.
+  std::vector<CpuId> cpus;
+  std::ranges::set_union(before->cpus, machine_->cpus, std::back_inserter(cpus));
+  BeginReading(cpus, snapshot.time);
+  last_read_.clear();
+  last_sweep_ = snapshot.time;
+  harvest_.energy_is_due = !last_energy_ || snapshot.time - *last_energy_ >= std::chrono::seconds(1);
+  if (harvest_.energy_is_due) last_energy_ = snapshot.time;
 
   const auto& reports = banks_.Read(machine_);
   snapshot.warnings = machine_->warnings;
@@ -30,10 +44,54 @@ Snapshot Sweeper::Sweep() {
   for (const Socket& socket : machine_->sockets) {
     SocketTally& tally = tallies_.try_emplace(socket.id, model_, per_cpu_totals_).first->second;
     snapshot.sockets.push_back(
-        tally.Update(machine_->processor, socket, reports.at(socket.id), snapshot.time));
+        tally.Update(machine_->processor, socket, reports.at(socket.id), harvest_));
   }
+  BookCpus();
+  attribution_.BookSweep(harvest_, machine_, divide_all);
+  snapshot.accounts = attribution_.Publish();
   snapshot.sweep_duration = host_.Now() - snapshot.time;
   return snapshot;
+}
+
+std::optional<Snapshot> Sweeper::HandOver(Holdings holdings) {
+  Attribution::Handover handover = attribution_.Prepare(std::move(holdings));
+  const bool awaits_clock =
+      std::ranges::any_of(tallies_, [](const auto& each) { return each.second.awaits_base_clock(); });
+  std::optional<Snapshot> snapshot;
+  if (handover.needs_sweep || (awaits_clock && !handover.cpus.empty())) {
+    snapshot = Sweep(handover.needs_sweep);
+  } else {
+    BeginReading(handover.cpus, host_.Now());
+    for (const CpuId cpu : handover.cpus) last_read_[cpu] = harvest_.time;
+    for (const auto& [socket, report] : banks_.ReadCpus(handover.cpus)) {
+      tallies_.at(socket).AddCpus(report, harvest_);
+    }
+    BookCpus();
+  }
+  attribution_.Apply(std::move(handover), harvest_.time);
+  if (snapshot) snapshot->accounts = attribution_.Publish();
+  return snapshot;
+}
+
+void Sweeper::Lease(Instant until) {
+  if (host_.Now() > std::exchange(lease_, until)) attribution_.Doubt();
+}
+
+void Sweeper::BeginReading(const std::vector<CpuId>& cpus, Instant time) {
+  harvest_.time = time;
+  harvest_.sockets = {};
+  harvest_.cpus.assign(std::max<std::size_t>(harvest_.cpus.size(), Number(machine_->cpus.back()) + 1), {});
+  for (const CpuId cpu : cpus) {
+    const auto last = last_read_.find(cpu);
+    harvest_.cpus[Number(cpu)].read = true;
+    harvest_.cpus[Number(cpu)].span = time - (last != last_read_.end() ? last->second : last_sweep_);
+  }
+}
+
+// After the reads, since a stall may have come in the middle of them.
+void Sweeper::BookCpus() {
+  Lease(lease_);
+  attribution_.BookCpus(harvest_);
 }
 
 void Sweeper::FollowHotplug() {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "daemon/host/host.h"
+#include "daemon/sampling/attribution.h"
 #include "daemon/sampling/banks.h"
 #include "daemon/sampling/settings.h"
 #include "daemon/sampling/snapshot.h"
@@ -18,14 +19,24 @@ class Sweeper {
  public:
   Sweeper(Host& host, Machine machine, const SamplingSettings& settings);
 
-  // Reads every counter once.
-  Snapshot Sweep();
+  // Reads every counter once. `divide_all` gives the owners their energy even if it is not yet due.
+  Snapshot Sweep(bool divide_all = false);
+
+  // Reads the CPUs that change hands, and books what follows to their new owners. That takes a whole
+  // sweep where an owner gains or loses all of the node. Sweep must have been called before.
+  std::optional<Snapshot> HandOver(Holdings holdings);
+  // The holdings are known to hold until then. Time in which the lease ran out is booked to no owner.
+  void Lease(Instant until);
+  std::shared_ptr<const Accounts> accounts() { return attribution_.Publish(); }
 
   // Whether someone is waiting for the counters, or has given them back. Cheap.
   bool WantsSweep() { return banks_.LockChanged(); }
 
  private:
   void FollowHotplug();
+  // `harvest_` is made ready for these CPUs.
+  void BeginReading(const std::vector<CpuId>& cpus, Instant time);
+  void BookCpus();
 
   Host& host_;
   std::shared_ptr<const Machine> machine_;
@@ -33,6 +44,13 @@ class Sweeper {
   bool per_cpu_totals_;
   Banks banks_;
   std::map<SocketId, SocketTally> tallies_;
+  Attribution attribution_;
+  Instant lease_ = Instant::max();
+  Harvest harvest_;
+  // Of the CPUs that have been read since the last sweep.
+  std::map<CpuId, Instant> last_read_;
+  Instant last_sweep_;
+  std::optional<Instant> last_energy_;
   std::uint64_t sequence_ = 0;
   Instant start_time_;
   absl::Time start_wall_time_;

@@ -139,7 +139,7 @@ void PerfBank::DiscardAll(const Running& running, Discard reason) {
 }
 
 void PerfBank::Review(const Interference& interference) {
-  const bool spoilt = raw_writer_ || interference.since_last_sweep;
+  const bool spoilt = raw_writer_ || interference.since_last_read;
   raw_writer_ = interference.ongoing;
   // Beside a writer, only the registers may be opened.
   const bool reopen = raw_writer_ ? groups_.empty() : spoilt || reopen_;

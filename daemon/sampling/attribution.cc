@@ -1,0 +1,234 @@
+#include "daemon/sampling/attribution.h"
+
+#include <algorithm>
+
+#include "daemon/events/catalogue.h"
+
+namespace rooflined {
+namespace {
+
+using Standing = Position::Standing;
+
+// A handover that comes later than this has missed the beginning of the owner's work.
+constexpr Duration kPunctual = std::chrono::milliseconds(500);
+
+// Even an idle CPU runs a little, if only to be read.
+bool WasActive(const CpuHarvest& cpu) {
+  if (cpu.seconds[Source::kCpuActive] == 0) return cpu.span > Duration{};
+  return cpu.amounts[Quantity::kActiveSeconds] > 0.01 * ToSeconds(cpu.span) + 1e-4;
+}
+
+// `gap` is why the counts are no more than a bound, if so.
+void BookCounts(const Position& position, const Harvest& harvest, double seconds,
+                std::optional<Gap> gap, Usage& usage) {
+  const auto cpus = static_cast<double>(position.cpus.size());
+  for (const CpuId id : position.cpus) {
+    const CpuHarvest& cpu = harvest.cpus[Number(id)];
+    for (const Source source : kOwnedSources) {
+      SourceUsage& time = usage.sources[source];
+      if (cpu.seconds[source] == 0) {
+        time.gaps[Gap::kNotCounted] += seconds;
+        continue;
+      }
+      const Method method = cpu.scaled[source] ? Method::kScaled : Method::kExact;
+      time.bounded += seconds;
+      (gap ? time.gaps[*gap] : time.covered[method]) += seconds;
+      if (!gap) time.counted_seconds += cpu.seconds[source] / cpus;
+      for (const Quantity quantity : QuantitiesOf(source)) {
+        usage.bounds[quantity] += cpu.amounts[quantity];
+        if (!gap) usage.amounts[method][quantity] += cpu.amounts[quantity];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Attribution::Attribution(const std::shared_ptr<const Machine>& machine, std::vector<CpuId> reserved_cpus)
+    : reserved_cpus_(std::move(reserved_cpus)) {
+  Follow(machine);
+}
+
+void Attribution::Follow(const std::shared_ptr<const Machine>& machine) {
+  machine_ = machine;
+  cores_.resize(Number(machine->cpus.back()) + 1);
+  for (const Socket& socket : machine->sockets) {
+    for (const std::vector<CpuId>& core : socket.cores) {
+      for (const CpuId cpu : core) cores_[Number(cpu)] = {core.front(), socket.id};
+    }
+  }
+  Reposition();
+}
+
+void Attribution::Reposition() {
+  positions_ = Place(holdings_, *machine_, reserved_cpus_);
+  memory_.SetSole(positions_.sole);
+  energy_.SetSole(positions_.sole);
+}
+
+Attribution::Handover Attribution::Prepare(Holdings holdings) const {
+  const Positions next = Place(holdings, *machine_, reserved_cpus_);
+  return {std::move(holdings), CpusToRead(positions_, next), next.sole != positions_.sole};
+}
+
+void Attribution::Apply(Handover handover, Instant time) {
+  holdings_ = std::move(handover.holdings);
+  for (const Holding& holding : holdings_.owners) {
+    const auto [entry, is_new] = usages_.try_emplace(holding.tag);
+    Usage& usage = entry->second;
+    if (is_new && holding.opening) usage = *holding.opening;
+    if (!holding.running || positions_.owners[holding.tag].standing != Standing::kIdle) continue;
+    usage.through = time;
+    if (time - holding.since > kPunctual) {
+      usage.AddUnwatched(ToSeconds(time - holding.since),
+                         (holding.cpus.empty() ? machine_->cpus : holding.cpus).size());
+    }
+    published_.erase(holding.tag);
+  }
+  Reposition();
+  const auto gone = [&](const auto& entry) { return !positions_.owners.contains(entry.first); };
+  std::erase_if(usages_, gone);
+  std::erase_if(published_, gone);
+}
+
+void Attribution::Doubt() {
+  for (const auto& [tag, position] : positions_.owners) {
+    if (position.standing != Standing::kIdle) doubted_.insert(tag);
+  }
+}
+
+void Attribution::BookCpus(const Harvest& harvest) {
+  std::vector<bool> owned(harvest.cpus.size());
+  for (const auto& [tag, position] : positions_.owners) {
+    if (position.standing == Standing::kIdle) continue;
+    if (!position.cpus.empty() && !harvest.cpus[Number(position.cpus.front())].read) continue;
+    if (!BookOwner(tag, position, harvest)) continue;
+    for (const CpuId cpu : position.cpus) owned[Number(cpu)] = true;
+  }
+  for (std::size_t number = 0; number < harvest.cpus.size(); ++number) {
+    const CpuHarvest& cpu = harvest.cpus[number];
+    if (!cpu.read) continue;
+    BookNode(cpu);
+    if (owned[number]) continue;
+    AddToRest(cpu.amounts);
+    memory_.AddUnownedWeight(cpu.amounts[Quantity::kDramFills]);
+  }
+}
+
+void Attribution::BookNode(const CpuHarvest& cpu) {
+  interval_.cpu_seconds += ToSeconds(cpu.span);
+  for (const Source source : kOwnedSources) {
+    if (cpu.seconds[source] > 0) interval_.counted_cpu_seconds[source] += ToSeconds(cpu.span);
+    for (const Quantity each : QuantitiesOf(source)) interval_.amounts[each] += cpu.amounts[each];
+  }
+  // Its traffic would be billed to the others.
+  if (cpu.seconds[Source::kDramFills] == 0 && WasActive(cpu)) {
+    const Catalogue& catalogue = CatalogueFor(machine_->processor.microarchitecture);
+    memory_.Bar(catalogue.Find(Source::kDramFills) ? Gap::kWeightLost : Gap::kNoWeightEvent);
+  }
+}
+
+bool Attribution::BookOwner(OwnerTag tag, const Position& position, const Harvest& harvest) {
+  Usage& usage = usages_.at(tag);
+  const double seconds = ToSeconds(harvest.time - std::exchange(usage.through, harvest.time));
+  published_.erase(tag);
+  usage.running_seconds += seconds;
+
+  std::optional<Gap> gap;
+  if (position.standing == Standing::kOverlaps) gap = Gap::kOverlap;
+  if (position.standing == Standing::kUnconfined) gap = Gap::kUnconfined;
+  if (doubted_.erase(tag) > 0 && !gap) gap = Gap::kNotWatched;
+
+  for (const Source source : kSharedSources) {
+    usage.sources[source].pending += seconds;
+    Stake& stake = (source == Source::kMemory ? memory_ : energy_).StakeOf(tag);
+    (gap ? stake.gaps[*gap] : stake.seconds) += seconds;
+  }
+  if (gap == Gap::kUnconfined) {
+    const double cpu_seconds = seconds * static_cast<double>(machine_->cpus.size());
+    for (const Source source : kOwnedSources) usage.sources[source].pending += cpu_seconds;
+  }
+  BookCounts(position, harvest, seconds, gap, usage);
+  if (gap) return false;
+
+  BookCores(position, harvest, seconds, usage);
+  Stake& stake = memory_.StakeOf(tag);
+  for (const CpuId id : position.cpus) {
+    const CpuHarvest& cpu = harvest.cpus[Number(id)];
+    stake.weight += cpu.amounts[Quantity::kDramFills];
+    stake.flops += cpu.amounts[Quantity::kFlops];
+    if (seconds > 0 && cpu.seconds[Source::kFlops] == 0) stake.flops_are_whole = false;
+  }
+  return true;
+}
+
+// A core counts only in an interval in which all of the owner's threads on it did.
+void Attribution::BookCores(const Position& position, const Harvest& harvest, double seconds,
+                            Usage& usage) {
+  std::vector<CpuId> cpus = position.cpus;
+  const auto core_of = [&](CpuId cpu) { return cores_[Number(cpu)].first; };
+  std::ranges::sort(cpus, {}, core_of);
+  for (auto next = cpus.begin(); next != cpus.end();) {
+    const Core core = cores_[Number(*next)];
+    double active = 0;
+    double flops = 0;
+    EnumArray<Source, double> counted = harvest.cpus[Number(*next)].seconds;
+    for (; next != cpus.end() && core_of(*next) == core.first; ++next) {
+      const CpuHarvest& thread = harvest.cpus[Number(*next)];
+      active = std::max(active, thread.amounts[Quantity::kActiveSeconds]);
+      flops += thread.amounts[Quantity::kFlops];
+      for (const Source source : {Source::kCpuActive, Source::kFlops}) {
+        counted[source] = std::min(counted[source], thread.seconds[source]);
+      }
+    }
+    CoreUsage& sums = usage.cores[core.first];
+    sums.socket = core.socket;
+    sums.owned_seconds += seconds;
+    if (counted[Source::kCpuActive] > 0) sums.active_seconds += active;
+    sums.active_counted_seconds += counted[Source::kCpuActive];
+    if (counted[Source::kFlops] > 0) sums.flops += flops;
+    sums.flops_counted_seconds += counted[Source::kFlops];
+  }
+}
+
+void Attribution::BookSweep(const Harvest& harvest, const std::shared_ptr<const Machine>& machine,
+                            bool divide_all) {
+  for (const auto& [tag, usage] : usages_) {
+    if (!usage.settled()) published_.erase(tag);
+  }
+  BoundUnconfined();
+  memory_.Add(harvest.sockets[Source::kMemory]);
+  if (memory_.complete()) AddToRest(memory_.Divide(usages_));
+  energy_.Add(harvest.sockets[Source::kEnergy]);
+  energy_.Bar(Gap::kShared);
+  if (harvest.energy_is_due || divide_all) AddToRest(energy_.Divide(usages_));
+  if (machine != machine_) Follow(machine);
+}
+
+void Attribution::BoundUnconfined() {
+  const NodeInterval interval = std::exchange(interval_, {});
+  for (auto& [tag, usage] : usages_) {
+    for (const Source source : kOwnedSources) {
+      SourceUsage& time = usage.sources[source];
+      if (time.pending == 0) continue;
+      const double counted = interval.counted_cpu_seconds[source] / interval.cpu_seconds;
+      time.bounded += time.pending * counted;
+      time.gaps[counted > 0 ? Gap::kUnconfined : Gap::kNotCounted] += std::exchange(time.pending, 0);
+      for (const Quantity each : QuantitiesOf(source)) usage.bounds[each] += interval.amounts[each];
+    }
+  }
+}
+
+void Attribution::AddToRest(const Amounts& amounts) {
+  for (const Quantity quantity : AllOf<Quantity>()) rest_[quantity] += amounts[quantity];
+}
+
+std::shared_ptr<const Accounts> Attribution::Publish() {
+  for (const auto& [tag, usage] : usages_) {
+    auto& shared = published_[tag];
+    if (!shared) shared = std::make_shared<const Usage>(usage);
+  }
+  return std::make_shared<const Accounts>(Accounts{holdings_.revision, published_, rest_});
+}
+
+}  // namespace rooflined
