@@ -58,7 +58,10 @@ absl::StatusOr<v1::DoctorReport> Diagnose(const DaemonClient& daemon, Host& host
   if (!node.ok()) return node.status();
   const auto snapshot = daemon.GetSnapshot();
   if (!snapshot.ok()) return snapshot.status();
-  return DiagnoseDaemon(host, *node, *snapshot);
+  v1::DoctorReport report = DiagnoseDaemon(host, node->node(), *snapshot);
+  *report.mutable_job_accounting() = node->job_accounting();
+  if (report.job_accounting().has_store_fault()) report.set_healthy(false);
+  return report;
 }
 
 }  // namespace
@@ -73,7 +76,7 @@ absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& 
     const auto node = daemon.DescribeNode();
     if (!node.ok()) return node.status();
 
-    const v1::StatusReport report = MakeStatusReport(*node, *before, *after);
+    const v1::StatusReport report = MakeStatusReport(node->node(), *before, *after);
     std::cout << (common.json ? ToJson(report, /*one_line=*/options.repeat)
                               : FormatStatus(report) + (options.repeat ? "\n" : ""))
               << std::flush;
@@ -95,14 +98,15 @@ absl::StatusOr<int> RunSelftest(const CommonOptions& common) {
   if (!first.ok()) return first.status();
   const auto node = daemon.DescribeNode();
   if (!node.ok()) return node.status();
-  if (!node->simulated())
+  if (!node->node().simulated())
     std::cerr << "Running known work on every core, for about half a minute.\n";
 
-  const auto report = Selftest(*MakeLinuxHost("/"), *node, [&]() -> absl::StatusOr<v1::Snapshot> {
-    auto snapshot = daemon.GetSnapshot();
-    if (snapshot.ok()) ROOFLINED_RETURN_IF_ERROR(CheckSameRun(*first, *snapshot));
-    return snapshot;
-  });
+  const auto report =
+      Selftest(*MakeLinuxHost("/"), node->node(), [&]() -> absl::StatusOr<v1::Snapshot> {
+        auto snapshot = daemon.GetSnapshot();
+        if (snapshot.ok()) ROOFLINED_RETURN_IF_ERROR(CheckSameRun(*first, *snapshot));
+        return snapshot;
+      });
   if (!report.ok()) return report.status();
   std::cout << (common.json ? ToJson(*report) : FormatSelftest(*report));
   return report->verdict() == v1::SELFTEST_VERDICT_PASSED ? 0 : 1;

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <absl/status/statusor.h>
 
-#include "rooflined/v1/node.pb.h"
+#include "rooflined/v1/job_service.pb.h"
+#include "rooflined/v1/node_service.pb.h"
 
 namespace grpc {
 class Channel;
@@ -16,15 +20,27 @@ namespace rooflined::ctl {
 // Calls to the daemon on this node. Where none runs, they fail with the code kNotFound.
 class DaemonClient {
  public:
-  explicit DaemonClient(std::string socket);
+  // `budget` is for all calls together. Without one, each has 5 s.
+  explicit DaemonClient(std::string socket,
+                        std::optional<std::chrono::milliseconds> budget = std::nullopt);
 
-  absl::StatusOr<v1::Node> DescribeNode() const;
+  absl::StatusOr<v1::DescribeNodeResponse> DescribeNode() const;
   absl::StatusOr<v1::Snapshot> GetSnapshot() const;
 
+  absl::StatusOr<v1::BeginJobResponse> BeginJob(const v1::BeginJobRequest& request) const;
+  absl::StatusOr<v1::JobRecord> EndJob(const v1::EndJobRequest& request) const;
+  absl::StatusOr<v1::JobRecord> GetJob(const std::string& job_id,
+                                       std::optional<std::uint32_t> run) const;
+  absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request) const;
+
  private:
+  template <class Response, class Stub, class Method, class Request>
+  absl::StatusOr<Response> Call(Method Stub::* method, const Request& request) const;
   absl::Status Explain(int grpc_code, const std::string& message) const;
 
   std::string socket_;
+  std::optional<std::chrono::milliseconds> budget_;
+  std::chrono::system_clock::time_point created_ = std::chrono::system_clock::now();
   std::shared_ptr<grpc::Channel> channel_;
 };
 

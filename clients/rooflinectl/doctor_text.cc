@@ -15,6 +15,10 @@ std::string State(const v1::SourceFinding& finding, bool daemon_running) {
   return absl::StrCat(finding.up() ? "PARTLY" : "DOWN", " (", finding.fault().cause(), ")");
 }
 
+std::string CauseAndRemedy(const v1::Fault& fault) {
+  return Wrap("  Cause:  ", fault.detail() + ".") + Wrap("  Remedy: ", fault.remedy() + ".");
+}
+
 // Sources with the same fault share a paragraph.
 std::string Faults(const v1::DoctorReport& report) {
   std::vector<std::pair<const v1::Fault*, std::vector<std::string>>> faults;
@@ -29,11 +33,25 @@ std::string Faults(const v1::DoctorReport& report) {
   }
   std::string text;
   for (const auto& [fault, sources] : faults) {
-    absl::StrAppend(&text, "\n", Wrap("", absl::StrJoin(sources, ", ")),
-                    Wrap("  Cause:  ", fault->detail() + "."),
-                    Wrap("  Remedy: ", fault->remedy() + "."));
+    absl::StrAppend(&text, "\n", Wrap("", absl::StrJoin(sources, ", ")), CauseAndRemedy(*fault));
   }
   return text;
+}
+
+std::string Jobs(const v1::JobAccounting& jobs) {
+  std::string text = Wrap(
+      "Jobs:  ",
+      jobs.slurm_found()
+          ? "Slurm's cgroups are under " + jobs.cgroup_root() + "."
+          : "Slurm has no cgroups under " + jobs.cgroup_root() +
+                " now. If that stays so while a job runs, "
+                "set ProctrackType=proctrack/cgroup in slurm.conf, or the daemon's cgroup_root.");
+  for (const v1::Fault& fault : jobs.cgroup_faults()) text += CauseAndRemedy(fault);
+  if (!jobs.has_store_fault())
+    return text + Wrap("Store: ", "Records go to " + jobs.store_path() + ".");
+  return absl::StrCat(text, "Store: DOWN (", jobs.store_fault().cause(),
+                      "). Records that wait in memory: ", jobs.unsaved_records(), ".\n",
+                      CauseAndRemedy(jobs.store_fault()));
 }
 
 }  // namespace
@@ -52,6 +70,7 @@ std::string FormatDoctor(const v1::DoctorReport& report) {
                     State(finding, report.daemon_running())});
   }
   absl::StrAppend(&text, "\n", FormatTable(rows, rows.front().size()), Faults(report));
+  if (report.has_job_accounting()) absl::StrAppend(&text, "\n", Jobs(report.job_accounting()));
   for (const std::string& note : report.notes()) absl::StrAppend(&text, "\n", Wrap("Note: ", note));
   return text;
 }

@@ -1,9 +1,16 @@
+#include <functional>
 #include <iostream>
+#include <map>
 
 #include <CLI/CLI.hpp>
+#include <absl/time/clock.h>
 
 #include "clients/rooflinectl/commands.h"
+#include "clients/rooflinectl/jobs/hooks.h"
+#include "clients/rooflinectl/jobs/queries.h"
+#include "clients/rooflinectl/text.h"
 #include "daemon/app/values.h"
+#include "daemon/store/timestamp.h"
 
 namespace rooflined::ctl {
 namespace {
@@ -13,18 +20,109 @@ using namespace std::chrono_literals;
 constexpr int kExitFailure = 1;
 constexpr int kExitUsage = 2;
 
-CLI::Option* AddDuration(CLI::App& command, const std::string& flag, Duration& target,
-                         const std::string& help) {
-  const auto store = [flag, &target](const std::string& text) {
-    const auto duration = ParseDuration(text, 1s, 1h);
-    if (!duration.ok()) throw CLI::ValidationError(flag, std::string(duration.status().message()));
-    target = *duration;
+// Each Define function adds a command's options, and returns what runs it once they are parsed.
+using Command = std::function<absl::StatusOr<int>(const CommonOptions&)>;
+
+// `parse` gives a StatusOr, whose value goes to `store`.
+template <class Parse, class Store>
+CLI::Option* AddParsed(CLI::App& command, const std::string& flag, const char* value_name,
+                       const std::string& help, Parse parse, Store store) {
+  const auto handle = [=](const std::string& text) {
+    const auto parsed = parse(text);
+    if (!parsed.ok()) throw CLI::ValidationError(flag, std::string(parsed.status().message()));
+    store(*parsed);
   };
-  return command.add_option_function<std::string>(flag, store, help)->type_name("DURATION");
+  return command.add_option_function<std::string>(flag, handle, help)->type_name(value_name);
+}
+
+Command DefineStatus(CLI::App& command) {
+  const auto options = std::make_shared<StatusOptions>();
+  const auto add = [&](const char* flag, const char* help, bool repeat) {
+    return AddParsed(
+        command, flag, "DURATION", help,
+        [](const std::string& text) { return ParseDuration(text, 1s, 1h); },
+        [=](Duration window) { *options = {window, repeat}; });
+  };
+  CLI::Option* duration = add("--duration", "Measure for this long (1s)", false);
+  add("--every", "Go on reporting, at this period", true)->excludes(duration);
+  return [=](const CommonOptions& common) { return RunStatus(common, *options); };
+}
+
+Command DefineDoctor(CLI::App& command) {
+  const auto options = std::make_shared<DoctorOptions>();
+  command
+      .add_option("--config", options->config_file,
+                  "With no daemon, probe with these settings (the daemon's default file)")
+      ->type_name("FILE");
+  command.add_option("--root", options->root, "Where dev/, sys/, proc/ and run/ are (/)")
+      ->type_name("DIR");
+  return [=](const CommonOptions& common) { return RunDoctor(common, *options); };
+}
+
+Command DefineJob(CLI::App& command) {
+  const auto options = std::make_shared<JobOptions>();
+  AddParsed(command, "ID", "", "Slurm's job id", ParseJobId, [=](const std::string& id) {
+    options->job_id = id;
+  })->required();
+  command
+      .add_option("--run", options->run, "An earlier run of a job that was requeued (the latest)")
+      ->type_name("N");
+  return [=](const CommonOptions& common) { return RunJob(common, *options); };
+}
+
+Command DefineJobs(CLI::App& command, CLI::Option* json) {
+  const auto options = std::make_shared<JobsOptions>();
+  v1::ListJobsRequest* request = &options->request;
+  AddParsed(command, "--user", "NAME|UID", "Only this user's", ParseUser,
+            [=](uid_t uid) { request->set_uid(uid); });
+  command
+      .add_option_function<std::string>(
+          "--account", [=](const std::string& name) { request->set_account(ValidUtf8(name)); },
+          "Only this account's")
+      ->type_name("NAME");
+  AddParsed(command, "--job", "ID", "Only the runs of this job id", ParseJobId,
+            [=](const std::string& id) { request->set_job_id(id); });
+  const auto parse_state = [](const std::string& text) {
+    return ParseChoice<v1::JobState>(text, {{"running", v1::JOB_STATE_RUNNING},
+                                            {"suspended", v1::JOB_STATE_SUSPENDED},
+                                            {"finished", v1::JOB_STATE_FINISHED}});
+  };
+  AddParsed(command, "--state", "STATE", "Only those running, suspended or finished", parse_state,
+            [=](v1::JobState state) { request->set_state(state); });
+  const auto parse_time = [](const std::string& text) {
+    return ParsePastTime(text, absl::Now(), absl::LocalTimeZone());
+  };
+  AddParsed(command, "--since", "TIME", "Only those started since 2h, 7d, 2026-03-01, ...",
+            parse_time,
+            [=](absl::Time time) { *request->mutable_started_since() = ToTimestamp(time); });
+  AddParsed(command, "--before", "TIME", "Only those started before then", parse_time,
+            [=](absl::Time time) { *request->mutable_started_before() = ToTimestamp(time); });
+  CLI::Option* limit =
+      command.add_option("--limit", options->limit, "The latest N (50, or 500 in CSV and JSON)")
+          ->type_name("N")
+          ->check(CLI::Range(1, 1'000'000'000).description(""));
+  command.add_flag("--all", options->all, "With no limit")->excludes(limit);
+  command.add_flag("--csv", options->csv, "Print CSV")->excludes(json);
+  return [=](const CommonOptions& common) { return RunJobs(common, *options); };
+}
+
+Command DefineSlurm(CLI::App& command) {
+  const auto options = std::make_shared<HookOptions>();
+  const auto add = [&](const char* name, const char* help, HookOptions::Kind kind) {
+    return command.add_subcommand(name, help)->callback([=] { options->kind = kind; });
+  };
+  using enum HookOptions::Kind;
+  command.require_subcommand(1);
+  add("prolog", "Tell the daemon whose job is starting", kProlog);
+  add("epilog", "End the job's record, and wait until it is on disk", kEpilog)
+      ->add_option("--log", options->log_file, "Append the record, as one line of JSON")
+      ->type_name("FILE");
+  add("task-epilog", "Print the job's report on stderr", kTaskEpilog);
+  return [=](const CommonOptions& common) -> absl::StatusOr<int> { RunHook(common, *options); };
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Asks rooflined what this node is doing.", "rooflinectl");
+  CLI::App app("Asks rooflined what this node and its jobs are doing.", "rooflinectl");
   app.set_version_flag("--version", "rooflinectl " ROOFLINED_VERSION);
   app.fallthrough();
   app.require_subcommand(0, 1);
@@ -33,44 +131,32 @@ int Main(int argc, char** argv) {
   app.add_option("--socket", common.socket, "The daemon's socket (" + common.socket + ")")
       ->type_name("PATH")
       ->envname("ROOFLINED_SOCKET");
-  app.add_flag("--json", common.json, "Print JSON");
+  CLI::Option* json = app.add_flag("--json", common.json, "Print JSON");
 
-  CLI::App& status =
-      *app.add_subcommand("status", "Memory traffic, FLOP/s and power of each socket");
-  StatusOptions status_options;
-  CLI::Option* duration =
-      AddDuration(status, "--duration", status_options.window, "Measure for this long (1s)");
-  const CLI::Option* every =
-      AddDuration(status, "--every", status_options.window, "Go on reporting, at this period")
-          ->excludes(duration);
-
-  CLI::App& doctor =
-      *app.add_subcommand("doctor", "What can be counted here, and how to mend the rest");
-  DoctorOptions doctor_options;
-  doctor
-      .add_option("--config", doctor_options.config_file,
-                  "With no daemon, probe with these settings (the daemon's default file)")
-      ->type_name("FILE");
-  doctor.add_option("--root", doctor_options.root, "Where dev/, sys/, proc/ and run/ are (/)")
-      ->type_name("DIR");
-
-  const CLI::App& selftest =
-      *app.add_subcommand("selftest", "Run known work on every core, and check the counts");
+  std::map<std::string, Command> commands;
+  const auto add = [&](const char* name, const char* help, const auto& define) {
+    commands[name] = define(*app.add_subcommand(name, help));
+  };
+  add("status", "Memory traffic, FLOP/s and power of each socket", DefineStatus);
+  add("jobs", "Slurm's jobs on this node, the latest first",
+      [&](CLI::App& jobs) { return DefineJobs(jobs, json); });
+  add("job", "What one job did on this node", DefineJob);
+  add("doctor", "What can be counted here, and how to mend the rest", DefineDoctor);
+  add("selftest", "Run known work on every core, and check the counts",
+      [](CLI::App&) { return RunSelftest; });
+  add("slurm", "Slurm's hooks. They take at most 2 s, and always exit 0", DefineSlurm);
 
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kExitUsage;
+    // Even a mistyped hook must not drain the node.
+    return app.exit(error) == 0 || app.got_subcommand("slurm") ? 0 : kExitUsage;
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();
     return kExitUsage;
   }
-  status_options.repeat = !every->empty();
-
-  const absl::StatusOr<int> result = status.parsed()     ? RunStatus(common, status_options)
-                                     : selftest.parsed() ? RunSelftest(common)
-                                                         : RunDoctor(common, doctor_options);
+  const absl::StatusOr<int> result = commands.at(app.get_subcommands().front()->get_name())(common);
   if (!result.ok()) std::cerr << "rooflinectl: " << result.status().message() << '\n';
   return result.value_or(kExitFailure);
 }

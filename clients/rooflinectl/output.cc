@@ -17,6 +17,13 @@ std::string ToJson(const google::protobuf::Message& message, bool one_line) {
   return one_line ? json + "\n" : json;
 }
 
+bool IsPartial(double coverage) { return coverage < 0.995; }
+
+std::string Marked(const v1::Figure& figure, const std::string& text) {
+  return absl::StrCat(figure.method() > v1::METHOD_EXACT ? "~" : "", text,
+                      IsPartial(figure) ? "*" : " ");
+}
+
 std::string NodeHeading(const v1::Node& node) {
   unsigned cores = 0;
   int channels = 0;
@@ -30,8 +37,7 @@ std::string NodeHeading(const v1::Node& node) {
   if (channels > 0)
     absl::StrAppend(&text, ", ", channels, channels == 1 ? " channel" : " channels");
   if (node.guest()) absl::StrAppend(&text, ", virtual machine");
-  return (node.simulated() ? "SIMULATED hardware: these are not measurements.\n" : "") +
-         Wrap("", text);
+  return (node.simulated() ? kSimulatedNotice : "") + Wrap("", text);
 }
 
 }  // namespace rooflined::ctl

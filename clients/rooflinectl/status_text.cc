@@ -40,13 +40,9 @@ constexpr auto kColumns = std::to_array<Column>({
     {"Power", "W", "power", &Status::package_watts, 1, 0},
 });
 
-bool IsPartial(const v1::Figure& figure) { return figure.coverage() < 0.995; }
-
 std::string Cell(const Column& column, const v1::Figure& figure) {
   if (!figure.has_value()) return "- ";
-  return absl::StrFormat("%s%.*f%s", figure.method() == v1::METHOD_EXACT ? "" : "~",
-                         column.decimals, figure.value() * column.scale,
-                         IsPartial(figure) ? "*" : " ");
+  return Marked(figure, absl::StrFormat("%.*f", column.decimals, figure.value() * column.scale));
 }
 
 // No value unless every socket has one.

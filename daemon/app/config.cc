@@ -1,17 +1,16 @@
 #include "daemon/app/config.h"
 
-#include <pwd.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
 #include "daemon/app/toml_reader.h"
 #include "daemon/app/values.h"
+#include "daemon/host/cpu_list.h"
 
 namespace rooflined {
 namespace {
@@ -66,10 +65,10 @@ constexpr auto kSettings = std::to_array<Setting>({
      SetAccess},
     {"--root", "DIR", "", "root", "Where dev/, sys/, proc/ and run/ are (/)",
      SetPath<&Config::root>},
-    {"--state-dir", "DIR", "", "state_dir", "For state that outlives a boot (/var/lib/rooflined)",
+    {"--state-dir", "DIR", "", "state_dir", "For the job store (/var/lib/rooflined)",
      SetPath<&Config::state_dir>},
-    {"--cgroup-root", "DIR", "", "cgroup_root",
-     "Reserved for job accounting (<root>/sys/fs/cgroup)", SetPath<&Config::cgroup_root>},
+    {"--cgroup-root", "DIR", "", "cgroup_root", "Where Slurm's cgroups are (<root>/sys/fs/cgroup)",
+     SetPath<&Config::cgroup_root>},
     {"--log-level", "LEVEL", "", "log_level", "debug, info, warning or error (info)", SetLogLevel},
 });
 
@@ -82,13 +81,11 @@ void ReadWeb(const TomlTable& web, Config& config) {
     web.Reject("allow", "it lists no address; list some, or leave it out to admit everyone");
   }
   config.sampling.per_cpu_totals = web.Boolean("per_cpu_series").value_or(false);
-}
-
-absl::StatusOr<uid_t> ParseUser(absl::string_view text) {
-  if (uid_t uid = 0; absl::SimpleAtoi(text, &uid)) return uid;
-  if (const passwd* user = getpwnam(std::string(text).c_str())) return user->pw_uid;
-  return absl::NotFoundError(
-      absl::StrCat("there is no user '", text, "'; give a known name, or the uid in quotes"));
+  config.web.job_series = web.Boolean("job_series").value_or(false);
+  config.web.job_owners = web.Boolean("job_owners").value_or(false);
+  if (config.web.job_owners && !config.web.job_series) {
+    web.Reject("job_owners", "it adds to the job series; set job_series = true as well");
+  }
 }
 
 void ReadOtherTools(const TomlTable& table, OtherTools& tools) {
@@ -98,6 +95,24 @@ void ReadOtherTools(const TomlTable& table, OtherTools& tools) {
   tools.spare_core_counters =
       static_cast<unsigned>(table.Integer("spare_core_counters", 0, 4).value_or(0));
   tools.watch_msr_writes = table.Boolean("watch_msr_writes").value_or(true);
+}
+
+void ReadJobs(const TomlTable& table, Config& config) {
+  JobSettings& jobs = config.jobs;
+  table.Text("slurm_user",
+             [&](absl::string_view text) { return Store(ParseUser(text), jobs.slurm_user); });
+  table.Text("node_name", [&](absl::string_view text) {
+    jobs.node_name = std::string(text);
+    return absl::OkStatus();
+  });
+  table.Text("reserved_cpus", [&](absl::string_view text) {
+    return Store(ParseCpuList(text), config.sampling.reserved_cpus);
+  });
+  if (const auto days = table.Number("retention_days", 0.001, 36500))
+    jobs.retention_age = *days * absl::Hours(24);
+  if (const auto megabytes = table.Integer("retention_megabytes", 1, 1'000'000)) {
+    jobs.retention_bytes = *megabytes * 1'000'000;
+  }
 }
 
 ModelSettings ReadModel(const std::string& name, const TomlTable& table) {
@@ -131,6 +146,7 @@ absl::Status ReadConfigFile(const std::string& path, Config& config) {
       });
     }
     ReadWeb(web, config);
+    ReadJobs(top.Table("jobs"), config);
     ReadOtherTools(top.Table("other_tools"), config.sampling.other_tools);
     for (const auto& [name, table] : top.NamedTables("model")) {
       config.sampling.models.push_back(ReadModel(name, table));

@@ -7,6 +7,7 @@
 #include <absl/types/span.h>
 
 #include "daemon/host/log.h"
+#include "daemon/jobs/settings.h"
 #include "daemon/metrics/metrics_server.h"
 #include "daemon/sampling/settings.h"
 
@@ -14,6 +15,7 @@ namespace rooflined {
 
 struct Config {
   SamplingSettings sampling;
+  JobSettings jobs;
   WebSettings web;
   std::string socket = "/run/rooflined/rooflined.sock";
   std::string state_dir = "/var/lib/rooflined";

@@ -13,6 +13,8 @@
 #include "daemon/app/instance_lock.h"
 #include "daemon/counters/msr/msr_route.h"
 #include "daemon/host/system_error.h"
+#include "daemon/jobs/accounting.h"
+#include "daemon/machine/kernel_settings.h"
 #include "daemon/rpc/rpc_server.h"
 
 namespace rooflined {
@@ -75,15 +77,26 @@ absl::Status CheckNothingIsLeft(Host& host) {
                                              "and run 'rooflined --restore-registers'"));
 }
 
+Accounting::Places PlacesOf(const Config& config) {
+  const std::filesystem::path root = config.root;
+  const std::string cgroups =
+      config.cgroup_root.empty() ? (root / "sys/fs/cgroup").string() : config.cgroup_root;
+  return {.kernel = {.cgroups = cgroups, .proc = root / "proc"}, .state_dir = config.state_dir};
+}
+
 absl::Status Serve(Host& host, const Machine& machine, const Config& config,
                    const sigset_t& signals) {
-  // Both listeners come first, so that a wrong address stops us before a register is written.
   Sampler sampler(host, machine, config.sampling);
-  const auto rpc = RpcServer::Start(config.socket, sampler);
-  if (!rpc.ok()) return rpc.status();
-  const auto metrics = MetricsServer::Start(config.web, sampler);
-  // The registers go back before any client is waited for.
-  const absl::Cleanup stop = [&] { sampler.Stop(); };
+  Accounting accounting(sampler, PlacesOf(config), config.jobs, BootId(host));
+  // Both listeners come first, so that a wrong address stops us before a register is written.
+  const auto rpc = RpcServer::Start(config.socket, {sampler, accounting, config.jobs});
+  const auto metrics =
+      rpc.ok() ? MetricsServer::Start(config.web, sampler, accounting) : rpc.status();
+  // The registers go back before the disk or any client is waited for.
+  const absl::Cleanup stop = [&] {
+    sampler.Stop();
+    accounting.Stop();
+  };
   if (!metrics.ok()) return metrics.status();
 
   sampler.Start();

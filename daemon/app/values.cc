@@ -1,14 +1,20 @@
 #include "daemon/app/values.h"
 
+#include <pwd.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
-#include <absl/time/time.h>
+#include <absl/time/civil_time.h>
+
+#include "daemon/host/system_error.h"
+#include "daemon/jobs/cgroup_names.h"
 
 namespace rooflined {
 namespace {
@@ -41,6 +47,37 @@ absl::StatusOr<Duration> ParseDuration(absl::string_view text, Duration least, D
                                               ToSeconds(most), "s"));
   }
   return absl::ToChronoNanoseconds(duration);
+}
+
+absl::StatusOr<absl::Time> ParsePastTime(absl::string_view text, absl::Time now,
+                                         absl::TimeZone zone) {
+  const std::string typed = absl::AsciiStrToUpper(absl::StripAsciiWhitespace(text));
+  if (absl::CivilSecond civil;
+      absl::StrContains(typed, '-') &&
+      absl::ParseLenientCivilTime(absl::StrReplaceAll(typed, {{" ", "T"}}), &civil)) {
+    return absl::FromCivil(civil, zone);
+  }
+  // Abseil knows no days.
+  const bool days = absl::EndsWith(typed, "D");
+  const auto ago = ParseDuration(days ? typed.substr(0, typed.size() - 1) + "h" : typed, {},
+                                 std::chrono::hours(1'000'000));
+  if (ago.ok()) return now - absl::FromChrono(*ago) * (days ? 24 : 1);
+  return absl::InvalidArgumentError(absl::StrCat(
+      "'", text,
+      "' is not a time; write one such as 90m, 2h, 7d, 2026-03-01 or '2026-03-01 14:30'"));
+}
+
+absl::StatusOr<uid_t> ParseUser(absl::string_view text) {
+  if (uid_t uid = 0; absl::SimpleAtoi(text, &uid)) return uid;
+  if (const passwd* user = getpwnam(std::string(text).c_str())) return user->pw_uid;
+  return absl::NotFoundError(
+      absl::StrCat("there is no user '", text, "'; give a known name, or the uid"));
+}
+
+absl::StatusOr<std::string> ParseJobId(absl::string_view text) {
+  const std::string id(absl::StripAsciiWhitespace(text));
+  ROOFLINED_RETURN_IF_ERROR(CheckJobId(id, /*or_sluid=*/true));
+  return id;
 }
 
 absl::StatusOr<std::size_t> FindChoice(absl::string_view text,

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
+#include <absl/time/time.h>
 
 #include "daemon/host/time.h"
 
@@ -14,6 +17,15 @@ namespace rooflined {
 
 // Such as "100ms", "5s" or "1m30s".
 absl::StatusOr<Duration> ParseDuration(absl::string_view text, Duration least, Duration most);
+
+// A time ago, such as "2h" or "7d", or a date with an optional time, such as "2026-03-01 14:30".
+absl::StatusOr<absl::Time> ParsePastTime(absl::string_view text, absl::Time now,
+                                         absl::TimeZone zone);
+
+// A name or a uid.
+absl::StatusOr<uid_t> ParseUser(absl::string_view text);
+
+absl::StatusOr<std::string> ParseJobId(absl::string_view text);
 
 absl::StatusOr<std::size_t> FindChoice(absl::string_view text,
                                        const std::vector<absl::string_view>& names);

@@ -24,10 +24,10 @@ constexpr EnumArray<Source, SourceTraits> kSources{{{
     {.name = "base_clock", .per_cpu = false, .first = kBaseClockCycles},
 }}};
 
-constexpr EnumArray<Quantity, absl::string_view> kQuantities{{
-    "flops", "read_bytes", "write_bytes", "combined_bytes", "package_joules", "dram_joules",
-    "instructions", "cycles", "active_seconds", "dram_fills", "scalar_microops", "vector_microops",
-    "memory_clock_cycles", "data_slots", "base_clock_cycles"}};
+constexpr EnumArray<Quantity, absl::string_view> kQuantities{
+    {"flops", "read_bytes", "write_bytes", "combined_bytes", "package_joules", "dram_joules",
+     "instructions", "cycles", "active_seconds", "dram_fills", "scalar_microops", "vector_microops",
+     "memory_clock_cycles", "data_slots", "base_clock_cycles"}};
 
 }  // namespace
 

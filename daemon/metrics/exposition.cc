@@ -1,25 +1,13 @@
 #include "daemon/metrics/exposition.h"
 
 #include <array>
-#include <map>
-#include <optional>
-#include <vector>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
+
+#include "daemon/metrics/page.h"
 
 namespace rooflined {
 namespace {
-
-using Labels = std::vector<prometheus::ClientMetric::Label>;
-
-// A name that ends in _total is a counter's, and any other a gauge's.
-struct Metric {
-  const char* name;
-  const char* help;
-};
 
 constexpr Metric kMemoryBytes{"memory_bytes_total", "Bytes moved between a socket and its DRAM."};
 constexpr Metric kChannelBytes{"memory_channel_bytes_total", "Bytes moved on one memory channel."};
@@ -100,31 +88,6 @@ constexpr auto kCpuSeries = std::to_array<CpuSeries>({
     {Source::kCycles, Quantity::kCycles, &kCpuCycles},
     {Source::kCpuActive, Quantity::kActiveSeconds, &kCpuActive},
 });
-
-class Page {
- public:
-  // An unset value makes no series.
-  void Add(const Metric& metric, Labels labels, std::optional<double> value) {
-    if (!value) return;
-    const auto [place, first] = places_.try_emplace(&metric, families_.size());
-    if (first) {
-      const bool counter = absl::EndsWith(metric.name, "_total");
-      families_.push_back(
-          {.name = absl::StrCat("rooflined_", metric.name),
-           .help = metric.help,
-           .type = counter ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge});
-    }
-    prometheus::ClientMetric& series = families_[place->second].metric.emplace_back();
-    series.label = std::move(labels);
-    series.counter.value = series.gauge.value = *value;
-  }
-
-  std::string Text() const { return prometheus::TextSerializer().Serialize(families_); }
-
- private:
-  std::vector<prometheus::MetricFamily> families_;
-  std::map<const Metric*, std::size_t> places_;
-};
 
 void AddTotals(const SocketSnapshot& socket, const std::string& id, Page& page) {
   for (const QuantitySeries& series : kQuantitySeries) {

@@ -7,7 +7,9 @@
 #include <civetweb.h>
 
 #include "daemon/host/log.h"
+#include "daemon/jobs/accounting.h"
 #include "daemon/metrics/exposition.h"
+#include "daemon/metrics/job_series.h"
 
 // prometheus-cpp's own server collects under one lock, so scrapers that each wait for a sweep would
 // wait in turn. This uses the HTTP library beneath it.
@@ -35,20 +37,6 @@ int Respond(mg_connection* connection, int code, absl::string_view body) {
   return code;
 }
 
-// Answers every request, so none reaches civetweb's file serving.
-int OnRequest(mg_connection* connection) {
-  const mg_request_info& request = *mg_get_request_info(connection);
-  const absl::string_view method = request.request_method;
-  if (method != "GET" && method != "HEAD") return Respond(connection, 405, "Use GET.\n");
-  if (absl::NullSafeStringView(request.local_uri) != "/metrics") {
-    return Respond(connection, 404, "rooflined serves /metrics.\n");
-  }
-  auto& sampler = *static_cast<Sampler*>(request.user_data);
-  const auto snapshot = sampler.Fresh();
-  if (!snapshot) return Respond(connection, 503, "rooflined is stopping.\n");
-  return Respond(connection, 200, RenderMetrics(*snapshot, sampler.AgeOf(*snapshot)));
-}
-
 // civetweb drops whoever is not on it before a worker is spent. The last match decides.
 std::string AccessControlList(const std::vector<Network>& allow) {
   std::string list = allow.empty() ? "+0.0.0.0/0" : "-0.0.0.0/0";
@@ -60,8 +48,28 @@ std::string AccessControlList(const std::vector<Network>& allow) {
 
 }  // namespace
 
+// Answers every request, so none reaches civetweb's file serving.
+int MetricsServer::OnRequest(mg_connection* connection) {
+  const mg_request_info& request = *mg_get_request_info(connection);
+  const absl::string_view method = request.request_method;
+  if (method != "GET" && method != "HEAD") return Respond(connection, 405, "Use GET.\n");
+  if (absl::NullSafeStringView(request.local_uri) != "/metrics") {
+    return Respond(connection, 404, "rooflined serves /metrics.\n");
+  }
+  const auto& self = *static_cast<const MetricsServer*>(request.user_data);
+  const auto snapshot = self.sampler_.Fresh();
+  if (!snapshot) return Respond(connection, 503, "rooflined is stopping.\n");
+  std::string text = RenderMetrics(*snapshot, self.sampler_.AgeOf(*snapshot));
+  text += RenderStoreSeries(self.accounting_.store_health());
+  if (self.settings_.job_series) {
+    text += RenderJobSeries(*snapshot, *self.accounting_.listed_runs(), self.settings_.job_owners);
+  }
+  return Respond(connection, 200, text);
+}
+
 absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSettings& settings,
-                                                                    Sampler& sampler) {
+                                                                    Sampler& sampler,
+                                                                    Accounting& accounting) {
   const ListenAddress& address = settings.listen_address;
   const std::string host = address.host.empty() ? "0.0.0.0" : address.host;
   const std::map<std::string, std::string> values{
@@ -78,9 +86,9 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSet
   mg_callbacks callbacks{};
   callbacks.begin_request = OnRequest;
   callbacks.log_message = OnLogMessage;
-  std::unique_ptr<MetricsServer> server(new MetricsServer);
+  std::unique_ptr<MetricsServer> server(new MetricsServer(settings, sampler, accounting));
   first_message.clear();
-  server->context_ = mg_start(&callbacks, &sampler, options.data());
+  server->context_ = mg_start(&callbacks, server.get(), options.data());
   if (server->context_ == nullptr) {
     return absl::UnavailableError(absl::StrCat("cannot serve /metrics: ", first_message,
                                                "; choose another --web.listen-address"));

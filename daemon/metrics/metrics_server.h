@@ -7,16 +7,22 @@
 #include <absl/status/statusor.h>
 
 #include "daemon/metrics/address.h"
-#include "daemon/sampling/sampler.h"
 
+struct mg_connection;
 struct mg_context;
 
 namespace rooflined {
+
+class Accounting;
+class Sampler;
 
 struct WebSettings {
   ListenAddress listen_address{.port = 10087};
   // Empty allows everyone.
   std::vector<Network> allow;
+  bool job_series = false;
+  // Adds the user and the account to those.
+  bool job_owners = false;
 };
 
 // Serves /metrics over HTTP until it is destroyed.
@@ -28,7 +34,8 @@ class MetricsServer {
   static constexpr int kTimeoutMilliseconds = 2000;
 
   static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const WebSettings& settings,
-                                                              Sampler& sampler);
+                                                              Sampler& sampler,
+                                                              Accounting& accounting);
   MetricsServer(const MetricsServer&) = delete;
   MetricsServer& operator=(const MetricsServer&) = delete;
   ~MetricsServer();
@@ -37,8 +44,14 @@ class MetricsServer {
   const std::string& url() const { return url_; }
 
  private:
-  MetricsServer() = default;
+  MetricsServer(const WebSettings& settings, Sampler& sampler, Accounting& accounting)
+      : settings_(settings), sampler_(sampler), accounting_(accounting) {}
 
+  static int OnRequest(mg_connection* connection);
+
+  const WebSettings settings_;
+  Sampler& sampler_;
+  Accounting& accounting_;
   mg_context* context_ = nullptr;
   std::string url_;
 };

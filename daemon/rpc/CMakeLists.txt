@@ -4,6 +4,6 @@ rooflined_library(to_proto
   PUBLIC rooflined_sampling rooflined_messages)
 
 rooflined_library(rpc
-  SOURCES rpc_server.cc unix_listener.cc node_service.cc user_server.cc
-  PUBLIC rooflined_sampling
+  SOURCES job_service.cc node_service.cc rpc_server.cc unix_listener.cc user_server.cc
+  PUBLIC rooflined_jobs
   PRIVATE rooflined_to_proto rooflined_stubs gRPC::grpc++_reflection)

@@ -7,6 +7,8 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 
+#include "daemon/jobs/accounting.h"
+#include "daemon/jobs/diagnosis.h"
 #include "daemon/rpc/to_proto.h"
 #include "rooflined/v1/node_service.grpc.pb.h"
 
@@ -26,7 +28,8 @@ void SleepUnlessCancelled(const grpc::ServerContext& context, Clock::time_point 
 
 class NodeService final : public v1::NodeService::Service {
  public:
-  NodeService(Sampler& sampler, uid_t caller) : sampler_(sampler), caller_(caller) {}
+  NodeService(const Backend& backend, uid_t caller)
+      : sampler_(backend.sampler), accounting_(backend.accounting), caller_(caller) {}
 
   grpc::Status DescribeNode(grpc::ServerContext* /*context*/,
                             const v1::DescribeNodeRequest* /*request*/,
@@ -36,6 +39,8 @@ class NodeService final : public v1::NodeService::Service {
     *response->mutable_node() = rooflined::DescribeNode(*snapshot);
     response->set_version(ROOFLINED_VERSION);
     response->set_caller_uid(caller_);
+    *response->mutable_job_accounting() =
+        Diagnose(accounting_.store_health(), accounting_.cgroup_health());
     return grpc::Status::OK;
   }
 
@@ -85,14 +90,15 @@ class NodeService final : public v1::NodeService::Service {
 
  private:
   Sampler& sampler_;
+  Accounting& accounting_;
   const uid_t caller_;
   std::atomic<int> streams_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeNodeService(Sampler& sampler, uid_t caller) {
-  return std::make_unique<NodeService>(sampler, caller);
+std::unique_ptr<grpc::Service> MakeNodeService(const Backend& backend, uid_t caller) {
+  return std::make_unique<NodeService>(backend, caller);
 }
 
 }  // namespace rooflined

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "daemon/sampling/sampler.h"
+#include "daemon/rpc/backend.h"
 
 namespace grpc {
 class Service;
@@ -16,6 +16,6 @@ namespace rooflined {
 inline constexpr int kMaxStreamsPerUser = 16;
 
 // NodeService as one user sees it.
-std::unique_ptr<grpc::Service> MakeNodeService(Sampler& sampler, uid_t caller);
+std::unique_ptr<grpc::Service> MakeNodeService(const Backend& backend, uid_t caller);
 
 }  // namespace rooflined

@@ -16,14 +16,14 @@ constexpr std::chrono::seconds kIdleTime{10};
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const std::string& path,
-                                                            Sampler& sampler) {
+                                                            const Backend& backend) {
   auto listener = UnixListener::Listen(path);
   if (!listener.ok()) return listener.status();
-  return std::unique_ptr<RpcServer>(new RpcServer(*std::move(listener), sampler));
+  return std::unique_ptr<RpcServer>(new RpcServer(*std::move(listener), backend));
 }
 
-RpcServer::RpcServer(std::unique_ptr<UnixListener> listener, Sampler& sampler)
-    : sampler_(sampler),
+RpcServer::RpcServer(std::unique_ptr<UnixListener> listener, const Backend& backend)
+    : backend_(backend),
       listener_(std::move(listener)),
       stop_(eventfd(0, EFD_CLOEXEC)),
       thread_(&RpcServer::Run, this) {
@@ -73,14 +73,14 @@ void RpcServer::Run() {
 }
 
 void RpcServer::Admit(UnixListener::Connection connection) {
-  const bool limited = connection.uid != 0;
+  const bool limited = !backend_.job_settings.IsPrivileged(connection.uid);
   if (limited && users_.size() >= kMaxUsers && !users_.contains(connection.uid)) return;
   User& user = users_[connection.uid];
   if (limited && user.connections.size() >= kMaxConnectionsPerUser) return;
 
   FileDescriptor duplicate(fcntl(connection.socket.get(), F_DUPFD_CLOEXEC, 0));
   if (!duplicate.valid()) return;
-  if (!user.server) user.server = std::make_unique<UserServer>(sampler_, connection.uid);
+  if (!user.server) user.server = std::make_unique<UserServer>(backend_, connection.uid);
   user.connections.push_back(std::move(duplicate));
   user.last_active = Clock::now();
   user.server->Adopt(std::move(connection.socket));

@@ -9,9 +9,9 @@
 
 #include <absl/status/statusor.h>
 
+#include "daemon/rpc/backend.h"
 #include "daemon/rpc/unix_listener.h"
 #include "daemon/rpc/user_server.h"
-#include "daemon/sampling/sampler.h"
 
 namespace rooflined {
 
@@ -19,12 +19,12 @@ namespace rooflined {
 // of the user who made it.
 class RpcServer {
  public:
-  // Root is exempt from both. A further connection is closed at once.
+  // Root and the Slurm user are exempt from both. A further connection is closed at once.
   static constexpr std::size_t kMaxConnectionsPerUser = 64;
   static constexpr std::size_t kMaxUsers = 256;
 
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const std::string& path,
-                                                          Sampler& sampler);
+                                                          const Backend& backend);
   RpcServer(const RpcServer&) = delete;
   RpcServer& operator=(const RpcServer&) = delete;
   ~RpcServer();
@@ -39,12 +39,12 @@ class RpcServer {
     Clock::time_point last_active;
   };
 
-  RpcServer(std::unique_ptr<UnixListener> listener, Sampler& sampler);
+  RpcServer(std::unique_ptr<UnixListener> listener, const Backend& backend);
 
   void Run();
   void Admit(UnixListener::Connection connection);
 
-  Sampler& sampler_;
+  const Backend backend_;
   std::unique_ptr<UnixListener> listener_;
   std::map<uid_t, User> users_;
   FileDescriptor stop_;

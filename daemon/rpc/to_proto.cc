@@ -4,9 +4,8 @@
 
 #include <array>
 
-#include <google/protobuf/util/time_util.h>
-
 #include "daemon/host/cpu_list.h"
+#include "daemon/store/timestamp.h"
 
 namespace rooflined {
 namespace {
@@ -32,10 +31,6 @@ constexpr auto kTotalFields = std::to_array<TotalField>({
     {Quantity::kMemoryClockCycles, &v1::Totals::set_memory_clock_cycles},
     {Quantity::kDataSlots, &v1::Totals::set_memory_data_slots},
 });
-
-google::protobuf::Timestamp ToTimestamp(absl::Time time) {
-  return google::protobuf::util::TimeUtil::NanosecondsToTimestamp(absl::ToUnixNanos(time));
-}
 
 template <class Message>
 void SetIfKnown(Message& message, void (Message::*set)(double), std::optional<double> value) {

@@ -9,6 +9,7 @@
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server_posix.h>
 
+#include "daemon/rpc/job_service.h"
 #include "daemon/rpc/node_service.h"
 
 namespace rooflined {
@@ -19,7 +20,8 @@ constexpr int kMaxRequestBytes = 64 * 1024;
 
 }  // namespace
 
-UserServer::UserServer(Sampler& sampler, uid_t uid) : node_service_(MakeNodeService(sampler, uid)) {
+UserServer::UserServer(const Backend& backend, uid_t uid)
+    : node_service_(MakeNodeService(backend, uid)), job_service_(MakeJobService(backend, uid)) {
   static std::once_flag once;
   std::call_once(once, [] {
     // Never undone, or gRPC would shut down and start again with each idle spell.
@@ -30,12 +32,17 @@ UserServer::UserServer(Sampler& sampler, uid_t uid) : node_service_(MakeNodeServ
 
   grpc::ServerBuilder builder;
   builder.RegisterService(node_service_.get());
+  builder.RegisterService(job_service_.get());
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxThreadsPerUser);
-  // Root's calls come from Slurm's hooks, as many at once as the node has jobs.
-  if (uid != 0) builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreadsPerUser));
+  // Slurm's hooks call as many times at once as the node has jobs.
+  if (!backend.job_settings.IsPrivileged(uid)) {
+    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreadsPerUser));
+  }
   server_ = builder.BuildAndStart();
-  if (server_) server_->GetHealthCheckService()->SetServingStatus("rooflined.v1.NodeService", true);
+  for (const char* service : {"rooflined.v1.NodeService", "rooflined.v1.JobService"}) {
+    if (server_) server_->GetHealthCheckService()->SetServingStatus(service, true);
+  }
 }
 
 UserServer::~UserServer() {

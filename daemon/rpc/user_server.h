@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "daemon/host/file_descriptor.h"
-#include "daemon/sampling/sampler.h"
+#include "daemon/rpc/backend.h"
 
 namespace grpc {
 class Server;
@@ -19,7 +19,7 @@ namespace rooflined {
 // using up another's threads.
 class UserServer {
  public:
-  UserServer(Sampler& sampler, uid_t uid);
+  UserServer(const Backend& backend, uid_t uid);
   UserServer(const UserServer&) = delete;
   UserServer& operator=(const UserServer&) = delete;
   // Cancels the calls in progress.
@@ -29,7 +29,7 @@ class UserServer {
   void Adopt(FileDescriptor connection);
 
  private:
-  std::unique_ptr<grpc::Service> node_service_;
+  std::unique_ptr<grpc::Service> node_service_, job_service_;
   std::unique_ptr<grpc::Server> server_;
 };
 

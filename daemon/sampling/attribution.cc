@@ -44,7 +44,8 @@ void BookCounts(const Position& position, const Harvest& harvest, double seconds
 
 }  // namespace
 
-Attribution::Attribution(const std::shared_ptr<const Machine>& machine, std::vector<CpuId> reserved_cpus)
+Attribution::Attribution(const std::shared_ptr<const Machine>& machine,
+                         std::vector<CpuId> reserved_cpus)
     : reserved_cpus_(std::move(reserved_cpus)) {
   Follow(machine);
 }
@@ -80,8 +81,8 @@ void Attribution::Apply(Handover handover, Instant time) {
     if (!holding.running || positions_.owners[holding.tag].standing != Standing::kIdle) continue;
     usage.through = time;
     if (time - holding.since > kPunctual) {
-      usage.AddUnwatched(ToSeconds(time - holding.since),
-                         (holding.cpus.empty() ? machine_->cpus : holding.cpus).size());
+      const std::size_t cpus = (holding.cpus.empty() ? machine_->cpus : holding.cpus).size();
+      usage.AddUnwatched(ToSeconds(time - holding.since), static_cast<double>(cpus));
     }
     published_.erase(holding.tag);
   }
@@ -165,6 +166,7 @@ bool Attribution::BookOwner(OwnerTag tag, const Position& position, const Harves
 // A core counts only in an interval in which all of the owner's threads on it did.
 void Attribution::BookCores(const Position& position, const Harvest& harvest, double seconds,
                             Usage& usage) {
+  usage.owning_seconds += seconds;
   std::vector<CpuId> cpus = position.cpus;
   const auto core_of = [&](CpuId cpu) { return cores_[Number(cpu)].first; };
   std::ranges::sort(cpus, {}, core_of);
@@ -213,7 +215,8 @@ void Attribution::BoundUnconfined() {
       if (time.pending == 0) continue;
       const double counted = interval.counted_cpu_seconds[source] / interval.cpu_seconds;
       time.bounded += time.pending * counted;
-      time.gaps[counted > 0 ? Gap::kUnconfined : Gap::kNotCounted] += std::exchange(time.pending, 0);
+      time.gaps[counted > 0 ? Gap::kUnconfined : Gap::kNotCounted] +=
+          std::exchange(time.pending, 0);
       for (const Quantity each : QuantitiesOf(source)) usage.bounds[each] += interval.amounts[each];
     }
   }

@@ -116,7 +116,8 @@ void Banks::ReviewRawWrites(const std::vector<Entry*>& chosen) {
   std::erase_if(retired_,
                 [&](const Entry& entry) { return !FirstOf(entry.site, writes.still_open); });
   watch_error_ = writes.watch_error;
-  for (Entry& entry : entries_) entry.written = entry.written || FirstOf(entry.site, writes.written);
+  for (Entry& entry : entries_)
+    entry.written = entry.written || FirstOf(entry.site, writes.written);
   for (Entry* entry : chosen) {
     const Interference interference{std::exchange(entry->written, false),
                                     FirstOf(entry->site, writes.still_open)};

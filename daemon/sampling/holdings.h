@@ -20,8 +20,6 @@ struct Holding {
   Instant since;
   // What a new account starts with. May be null.
   std::shared_ptr<const Usage> opening;
-
-  bool operator==(const Holding&) const = default;
 };
 
 struct Holdings {

@@ -24,7 +24,8 @@ class Sampler {
 
   // Returns once the counters are claimed.
   void Start();
-  // Returns once they are released, after a last sweep for any owners. Callers that wait are let go.
+  // Returns once they are released, after a last sweep for any owners. Callers that wait are let
+  // go.
   void Stop();
 
   // The next sweep's snapshot, or the last one if that takes more than a second. After a long stall

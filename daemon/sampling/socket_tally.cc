@@ -71,7 +71,9 @@ SocketSnapshot SocketTally::Update(const Processor& processor, const Socket& soc
     Book(source, report[source], gain, elapsed);
     using enum SocketHarvest::Outcome;
     // With no time gone by, nothing is lost.
-    const auto outcome = gain.pending ? kPending : gain.share > 0 || elapsed == 0 ? kCounted : kLost;
+    const auto outcome = gain.pending                     ? kPending
+                         : gain.share > 0 || elapsed == 0 ? kCounted
+                                                          : kLost;
     harvest.sockets[source].push_back({outcome, gain.scaled_seconds > 0, gain.amounts});
   }
 
@@ -266,7 +268,8 @@ SocketSnapshot SocketTally::Publish(const Socket& socket, const SocketReport& re
 // Energy in fine steps of time or value gives away what other users compute.
 void SocketTally::HoldBackEnergy(SocketSnapshot& snapshot, bool due) {
   SourceState& energy = snapshot.sources[Source::kEnergy];
-  if (due || !shown_energy_) shown_energy_ = {energy.counted_seconds, energy.uncounted_seconds, sums_};
+  if (due || !shown_energy_)
+    shown_energy_ = {energy.counted_seconds, energy.uncounted_seconds, sums_};
   energy.counted_seconds = shown_energy_->counted_seconds;
   energy.uncounted_seconds = shown_energy_->uncounted_seconds;
   for (const Quantity domain : {Quantity::kPackageJoules, Quantity::kDramJoules}) {

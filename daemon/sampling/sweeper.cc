@@ -35,7 +35,8 @@ Snapshot Sweeper::Sweep(bool divide_all) {
   BeginReading(cpus, snapshot.time);
   last_read_.clear();
   last_sweep_ = snapshot.time;
-  harvest_.energy_is_due = !last_energy_ || snapshot.time - *last_energy_ >= std::chrono::seconds(1);
+  harvest_.energy_is_due =
+      !last_energy_ || snapshot.time - *last_energy_ >= std::chrono::seconds(1);
   if (harvest_.energy_is_due) last_energy_ = snapshot.time;
 
   const auto& reports = banks_.Read(machine_);
@@ -55,8 +56,8 @@ Snapshot Sweeper::Sweep(bool divide_all) {
 
 std::optional<Snapshot> Sweeper::HandOver(Holdings holdings) {
   Attribution::Handover handover = attribution_.Prepare(std::move(holdings));
-  const bool awaits_clock =
-      std::ranges::any_of(tallies_, [](const auto& each) { return each.second.awaits_base_clock(); });
+  const bool awaits_clock = std::ranges::any_of(
+      tallies_, [](const auto& each) { return each.second.awaits_base_clock(); });
   std::optional<Snapshot> snapshot;
   if (handover.needs_sweep || (awaits_clock && !handover.cpus.empty())) {
     snapshot = Sweep(handover.needs_sweep);
@@ -80,11 +81,13 @@ void Sweeper::Lease(Instant until) {
 void Sweeper::BeginReading(const std::vector<CpuId>& cpus, Instant time) {
   harvest_.time = time;
   harvest_.sockets = {};
-  harvest_.cpus.assign(std::max<std::size_t>(harvest_.cpus.size(), Number(machine_->cpus.back()) + 1), {});
+  harvest_.cpus.assign(
+      std::max<std::size_t>(harvest_.cpus.size(), Number(machine_->cpus.back()) + 1), {});
   for (const CpuId cpu : cpus) {
     const auto last = last_read_.find(cpu);
     harvest_.cpus[Number(cpu)].read = true;
-    harvest_.cpus[Number(cpu)].span = time - (last != last_read_.end() ? last->second : last_sweep_);
+    harvest_.cpus[Number(cpu)].span =
+        time - (last != last_read_.end() ? last->second : last_sweep_);
   }
 }
 

@@ -22,10 +22,11 @@ class Sweeper {
   // Reads every counter once. `divide_all` gives the owners their energy even if it is not yet due.
   Snapshot Sweep(bool divide_all = false);
 
-  // Reads the CPUs that change hands, and books what follows to their new owners. That takes a whole
-  // sweep where an owner gains or loses all of the node. Sweep must have been called before.
+  // Reads the CPUs that change hands, and books what follows to their new owners. That takes a
+  // whole sweep where an owner gains or loses all of the node. Sweep must have been called before.
   std::optional<Snapshot> HandOver(Holdings holdings);
-  // The holdings are known to hold until then. Time in which the lease ran out is booked to no owner.
+  // The holdings are known to hold until then. Time in which the lease ran out is booked to no
+  // owner.
   void Lease(Instant until);
   std::shared_ptr<const Accounts> accounts() { return attribution_.Publish(); }
 

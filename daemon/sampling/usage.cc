@@ -41,10 +41,10 @@ bool Usage::settled() const {
   return std::ranges::all_of(sources.values, [](const SourceUsage& s) { return s.pending == 0; });
 }
 
-void Usage::AddUnwatched(double seconds, std::size_t cpus) {
+void Usage::AddUnwatched(double seconds, double cpus) {
   running_seconds += seconds;
   for (const Source source : kOwnedSources) {
-    sources[source].gaps[Gap::kNotWatched] += seconds * static_cast<double>(cpus);
+    sources[source].gaps[Gap::kNotWatched] += seconds * cpus;
   }
   for (const Source source : kSharedSources) sources[source].gaps[Gap::kNotWatched] += seconds;
 }

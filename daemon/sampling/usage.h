@@ -77,6 +77,8 @@ struct Usage {
   // The running time is booked up to here.
   Instant through;
   double running_seconds = 0;
+  // The part of it that `cores` represents.
+  double owning_seconds = 0;
   EnumArray<Method, Amounts> amounts;
   // The amounts, and all that may have been the owner's besides.
   Amounts bounds;
@@ -87,9 +89,13 @@ struct Usage {
 
   double total(Quantity quantity) const;
   bool settled() const;
+  // For bytes: the hardware has either two directions or one.
+  bool HasDirection(Quantity bytes) const {
+    return (bytes == Quantity::kCombinedBytes) == (bounds[Quantity::kCombinedBytes] > 0);
+  }
 
   // Time in which the owner ran on `cpus` CPUs and the daemon did not look.
-  void AddUnwatched(double seconds, std::size_t cpus);
+  void AddUnwatched(double seconds, double cpus);
   // For when the sweep that the pending time waits for will never come.
   void WriteOffPending();
 };

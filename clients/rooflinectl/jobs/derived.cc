@@ -1,0 +1,35 @@
+#include "clients/rooflinectl/jobs/derived.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
+#include "clients/rooflinectl/text.h"
+
+namespace rooflined::ctl {
+
+std::optional<double> RateOf(const v1::Figure& figure) {
+  if (!figure.has_value() || figure.counted_seconds() == 0) return std::nullopt;
+  return figure.value() / figure.counted_seconds();
+}
+
+v1::Figure TrafficOf(const v1::JobRecord& job) {
+  if (job.has_memory_combined_bytes()) return job.memory_combined_bytes();
+  // Reads and writes are one source, so all but their numbers is the same.
+  v1::Figure both = job.memory_read_bytes();
+  const v1::Figure& writes = job.memory_write_bytes();
+  if (both.has_value()) both.set_value(both.value() + writes.value());
+  if (both.has_upper_bound()) both.set_upper_bound(both.upper_bound() + writes.upper_bound());
+  return both;
+}
+
+std::string OwnerOf(const v1::JobRecord& job) {
+  if (!job.details().user().empty()) return Printable(job.details().user());
+  return job.has_uid() ? absl::StrCat(job.uid()) : "";
+}
+
+std::string StateOf(const v1::JobRecord& job) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::JobState_Name(job.state()), "JOB_STATE_"));
+}
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "clients/rooflinectl/commands.h"
+
+namespace rooflined::ctl {
+
+struct HookOptions {
+  enum class Kind { kProlog, kEpilog, kTaskEpilog };
+  Kind kind = Kind::kProlog;
+  // For the Epilog: where to append the record.
+  std::optional<std::string> log_file;
+};
+
+// Ends the process within 2 s and with code 0, whatever happens: Slurm drains a node whose hook
+// fails, and gives it no job while the hook runs.
+[[noreturn]] void RunHook(const CommonOptions& common, const HookOptions& options);
+
+}  // namespace rooflined::ctl

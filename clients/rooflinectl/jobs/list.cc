@@ -1,0 +1,54 @@
+#include "clients/rooflinectl/jobs/list.h"
+
+#include <algorithm>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "clients/rooflinectl/jobs/derived.h"
+#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/table.h"
+#include "clients/rooflinectl/text.h"
+#include "daemon/store/timestamp.h"
+
+namespace rooflined::ctl {
+namespace {
+
+std::string Giga(const v1::Figure& figure) {
+  const std::optional<double> rate = RateOf(figure);
+  return rate ? Marked(figure, absl::StrFormat("%.1f", *rate / 1e9)) : "- ";
+}
+
+Row RowOf(const v1::JobRecord& job) {
+  return {job.run() > 1 ? absl::StrCat(job.job_id(), " (", job.run(), ")") : job.job_id(),
+          OwnerOf(job),
+          StateOf(job),
+          absl::FormatTime("%b %d %H:%M", FromTimestamp(job.start_time()), absl::LocalTimeZone()),
+          Elapsed(job.elapsed_seconds()),
+          job.cores() > 0 ? absl::StrCat(job.cores()) : "-",
+          Giga(job.flops()),
+          Giga(TrafficOf(job))};
+}
+
+}  // namespace
+
+std::string FormatJobList(const v1::ListJobsResponse& list) {
+  if (list.jobs().empty()) return "No jobs.\n";
+  std::vector<Row> rows{
+      {"Job (run)", "User", "State", "Started", "Elapsed", "Cores", "GFLOP/s ", "GB/s "}};
+  std::string marks;
+  for (const v1::JobRecord& job : list.jobs()) {
+    rows.push_back(RowOf(job));
+    absl::StrAppend(&marks, rows.back().end()[-2], rows.back().back());
+  }
+  std::string notes;
+  if (absl::StrContains(marks, '~')) notes += "~ estimated or scaled  ";
+  if (absl::StrContains(marks, '*')) notes += "* partly covered  ";
+  if (absl::StrContains(marks, '-')) notes += "- no value  ";
+  return absl::StrCat(
+      std::ranges::any_of(list.jobs(), &v1::JobRecord::simulated) ? kSimulatedNotice : "",
+      FormatTable(rows, 4), notes.empty() ? "" : "\n" + notes + "('job ID' says why)\n");
+}
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include <absl/status/statusor.h>
+
+#include "rooflined/v1/job_service.pb.h"
+
+// What Slurm tells its hooks. Only the job id is required: versions and launch paths differ in the
+// rest.
+namespace rooflined::ctl {
+
+// Like getenv.
+using Environment = std::function<const char*(const char*)>;
+
+absl::StatusOr<v1::BeginJobRequest> ReadPrologEnvironment(const Environment& environment);
+absl::StatusOr<v1::EndJobRequest> ReadEpilogEnvironment(const Environment& environment);
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include <absl/strings/string_view.h>
+
+namespace rooflined::ctl {
+
+// Bytes that are not UTF-8 become U+FFFD. Protobuf refuses a whole message for one of them.
+std::string ValidUtf8(absl::string_view bytes);
+
+// Other people's text, with an escape such as \x1b for each character that a terminal would obey or
+// that would turn the text around.
+std::string Printable(absl::string_view text);
+
+// One cell of CSV, which no spreadsheet takes for a formula.
+std::string CsvText(absl::string_view text);
+
+// Three digits and a decimal prefix, such as "4.10 TB".
+std::string WithPrefix(double amount, absl::string_view unit);
+
+// As Slurm writes times: "5:03", "2:05:03" or "1-02:05:03". Below a minute, "4.2 s".
+std::string Elapsed(double seconds);
+
+}  // namespace rooflined::ctl

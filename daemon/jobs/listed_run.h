@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "daemon/sampling/usage.h"
+
+namespace rooflined {
+
+// A run that is going on or has only just ended, as /metrics needs it.
+struct ListedRun {
+  OwnerTag tag;
+  std::string job_id;
+  std::uint32_t run = 0;
+  std::optional<uid_t> uid;
+  std::string user, account;
+  std::uint32_t cores = 0;
+  // A snapshot's account of it is newer, if it has one.
+  std::shared_ptr<const Usage> usage;
+  // The part from before this daemon started.
+  std::shared_ptr<const Usage> inherited;
+};
+
+}  // namespace rooflined

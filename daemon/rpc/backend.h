@@ -1,0 +1,17 @@
+#pragma once
+
+#include "daemon/jobs/settings.h"
+
+namespace rooflined {
+
+class Accounting;
+class Sampler;
+
+// What the services answer from. It outlives them.
+struct Backend {
+  Sampler& sampler;
+  Accounting& accounting;
+  const JobSettings& job_settings;
+};
+
+}  // namespace rooflined
