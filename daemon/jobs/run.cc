@@ -162,7 +162,7 @@ void Run::See(const JobCgroup& cgroup, Instant since, const Moment& now) {
   const bool suspended = cgroup.state == JobCgroup::State::kSuspended;
   // The absence is booked here, so the sampler is not to book it again.
   if (resumed_ || record_.ending() == v1::JOB_ENDING_UNSEEN) since = now.time;
-  BookAbsence(suspended, now);
+  BookAbsence(now);
   blind_since_.reset();
   interrupted_ = false;
   last_seen_ = now.time;
@@ -181,12 +181,13 @@ void Run::See(const JobCgroup& cgroup, Instant since, const Moment& now) {
     checkpoint_.set_uid_is_certain(cgroup.uid_is_certain);
   }
   SetState(suspended ? v1::JOB_STATE_SUSPENDED : v1::JOB_STATE_RUNNING, now.time);
-  Hold(cgroup.state == JobCgroup::State::kRunning, cgroup.cpus, std::max(since, start_));
+  if (cgroup.state != JobCgroup::State::kRunning) return Release();
+  Hold(cgroup.cpus, std::max(since, start_), now.time);
 }
 
 void Run::Miss(const Moment& now) {
   const std::optional<Instant> blind_since = blind_since_;
-  BookAbsence(/*suspended_now=*/false, now);
+  BookAbsence(now);
   blind_since_.reset();
   interrupted_ = interrupted_ || blind_since;
   if (!in_cgroup()) return;
@@ -196,17 +197,17 @@ void Run::Miss(const Moment& now) {
   last_seen_ = blind_since.value_or(now.time);
   if (blind_since) return Finish(v1::JOB_ENDING_UNSEEN, last_seen_, now);
   SetState(v1::JOB_STATE_RUNNING, now.time);
-  Hold(false, {}, now.time);
+  Release();
 }
 
-// Unless the run is known to have stood still, it may have worked for all of the daemon's absence.
-void Run::BookAbsence(bool suspended_now, const Moment& now) {
+// The run may have worked for all of the daemon's absence, even if it was suspended before and is
+// now: gang scheduling does that.
+void Run::BookAbsence(const Moment& now) {
   if (!std::exchange(resumed_, false)) return;
-  const bool was_suspended = record_.state() == v1::JOB_STATE_SUSPENDED;
   const bool was_over =
       !in_cgroup() && !folder_ids().empty() && checkpoint_.steps() != STEPS_PASSING;
-  if ((was_suspended && suspended_now) || was_over) return;
-  if (was_suspended) state_since_ = now.time;
+  if (was_over) return;
+  state_since_ = now.time;
   Usage usage = *usage_;
   const std::size_t cpus = ParseCpuList(record_.cpus()).value_or(std::vector<CpuId>{}).size();
   // With no CPUs known, the gap weighs as the run's time so far does.
@@ -241,17 +242,25 @@ void Run::Finish(v1::JobEnding ending, Instant time, const Moment& now) {
   record_.set_ending(ending);
   *record_.mutable_end_time() = ToTimestamp(now.WallAt(time));
   *checkpoint_.mutable_time() = ToTimestamp(now.wall);
-  Hold(false, {}, now.time);
+  Release();
   stale_figures_ = unsaved_ = unsaved_timeline_ = true;
 }
 
-void Run::Hold(bool run, const std::vector<CpuId>& cpus, Instant since) {
-  if (run == running() && (!run || cpus == holding_->cpus)) return;
+void Run::Hold(const std::vector<CpuId>& cpus, Instant since, Instant now) {
+  if (running() && cpus == holding_->cpus) return;
   if (!holding_) holding_ = {.tag = tag(), .opening = usage_};
-  if (!running()) holding_->since = since;
-  holding_->running = run;
-  if (run) holding_->cpus = cpus;
-  if (run && !cpus.empty()) record_.set_cpus(FormatCpuList(cpus));
+  if (!std::exchange(holding_->running, true)) {
+    holding_->since = since;
+    holding_->noticed = now;
+  }
+  holding_->cpus = cpus;
+  if (!cpus.empty()) record_.set_cpus(FormatCpuList(cpus));
+  holding_changed_ = in_handover_ = stale_figures_ = unsaved_ = true;
+}
+
+void Run::Release() {
+  if (!running()) return;
+  holding_->running = false;
   holding_changed_ = in_handover_ = stale_figures_ = unsaved_ = true;
 }
 

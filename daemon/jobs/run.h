@@ -93,10 +93,11 @@ class Run {
  private:
   bool Conflicts(std::optional<uid_t> uid, const v1::JobDetails& details) const;
   void Identify(const Hook& hook);
-  void Hold(bool running, const std::vector<CpuId>& cpus, Instant since);
+  void Hold(const std::vector<CpuId>& cpus, Instant since, Instant now);
+  void Release();
   void SetState(v1::JobState state, Instant time);
   void Finish(v1::JobEnding ending, Instant time, const Moment& now);
-  void BookAbsence(bool suspended_now, const Moment& now);
+  void BookAbsence(const Moment& now);
 
   RunKey key_;
   v1::JobRecord record_;

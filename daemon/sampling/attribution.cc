@@ -80,7 +80,7 @@ void Attribution::Apply(Handover handover, Instant time) {
     if (is_new && holding.opening) usage = *holding.opening;
     if (!holding.running || positions_.owners[holding.tag].standing != Standing::kIdle) continue;
     usage.through = time;
-    if (time - holding.since > kPunctual) {
+    if (holding.since < holding.noticed || time - holding.noticed > kPunctual) {
       const std::size_t cpus = (holding.cpus.empty() ? machine_->cpus : holding.cpus).size();
       usage.AddUnwatched(ToSeconds(time - holding.since), static_cast<double>(cpus));
     }
@@ -204,7 +204,26 @@ void Attribution::BookSweep(const Harvest& harvest, const std::shared_ptr<const 
   energy_.Add(harvest.sockets[Source::kEnergy]);
   energy_.Bar(Gap::kShared);
   if (harvest.energy_is_due || divide_all) AddToRest(energy_.Divide(usages_));
-  if (machine != machine_) Follow(machine);
+  if (machine == machine_) return;
+  const Positions before = positions_;
+  Follow(machine);
+  BookArrivals(before, harvest);
+}
+
+// A CPU that has come online has worked for some of the interval, uncounted.
+void Attribution::BookArrivals(const Positions& before, const Harvest& harvest) {
+  for (const auto& [tag, position] : positions_.owners) {
+    for (const CpuId cpu : position.cpus) {
+      if (std::ranges::binary_search(before.owners.at(tag).cpus, cpu)) continue;
+      Usage& usage = usages_.at(tag);
+      const double seconds =
+          std::min(ToSeconds(harvest.cpus[Number(cpu)].span), usage.running_seconds);
+      for (const Source source : kOwnedSources) {
+        usage.sources[source].gaps[Gap::kNotCounted] += seconds;
+      }
+      published_.erase(tag);
+    }
+  }
 }
 
 void Attribution::BoundUnconfined() {

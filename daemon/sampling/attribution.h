@@ -58,6 +58,7 @@ class Attribution {
   // Returns whether the counts went to the owner.
   bool BookOwner(OwnerTag tag, const Position& position, const Harvest& harvest);
   void BookCores(const Position& position, const Harvest& harvest, double seconds, Usage& usage);
+  void BookArrivals(const Positions& before, const Harvest& harvest);
   void BoundUnconfined();
   void AddToRest(const Amounts& amounts);
 

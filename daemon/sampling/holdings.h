@@ -16,8 +16,8 @@ struct Holding {
   bool running = false;
   // Empty for an owner that may run anywhere.
   std::vector<CpuId> cpus;
-  // When it began to run, which may be long before the sampler hears of it.
-  Instant since;
+  // When it may have begun to run, and when that was noticed.
+  Instant since, noticed;
   // What a new account starts with. May be null.
   std::shared_ptr<const Usage> opening;
 };

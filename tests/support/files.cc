@@ -25,4 +25,24 @@ TemporaryFile::TemporaryFile(const std::string& content)
 
 TemporaryFile::~TemporaryFile() { unlink(path_.c_str()); }
 
+TemporaryDirectory::TemporaryDirectory()
+    : path_(std::filesystem::temp_directory_path() / "rooflined-XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+void TemporaryDirectory::Write(const std::string& relative, const std::string& content) const {
+  const std::filesystem::path file = *this / relative;
+  std::filesystem::create_directories(file.parent_path());
+  std::ofstream(file) << content;
+}
+
+void TemporaryDirectory::Remove(const std::string& relative) const {
+  std::filesystem::remove_all(*this / relative);
+}
+
 }  // namespace rooflined::test

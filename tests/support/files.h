@@ -26,4 +26,22 @@ class TemporaryFile {
   std::string path_;
 };
 
+// A directory that lasts as long as the object. Paths are relative to it.
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  ~TemporaryDirectory();
+
+  const std::string& path() const { return path_; }
+  std::string operator/(const std::string& relative) const { return path_ + "/" + relative; }
+  // Makes the directories that are missing.
+  void Write(const std::string& relative, const std::string& content) const;
+  void Remove(const std::string& relative) const;
+
+ private:
+  std::string path_;
+};
+
 }  // namespace rooflined::test

@@ -34,6 +34,10 @@ const Snapshot& Rig::Step(double seconds) {
   return snapshot_;
 }
 
+void Rig::HandOver(Holdings holdings) {
+  if (auto swept = sweeper_->HandOver(std::move(holdings))) snapshot_ = *std::move(swept);
+}
+
 void Rig::Crash() {
   for (const CpuId cpu : AllCpus()) host.kernel().failing_cpus.insert(cpu);
   Exit();

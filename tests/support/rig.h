@@ -36,6 +36,9 @@ class Rig {
   const Snapshot& Start();
   // Lets time pass, and sweeps.
   const Snapshot& Step(double seconds = 1);
+  // As Sweeper's.
+  void HandOver(Holdings holdings);
+  Sweeper& sweeper() { return *sweeper_; }
   void Exit() { sweeper_.reset(); }
   // As kill -9: nothing more reaches a register.
   void Crash();

@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
+#include "daemon/app/values.h"
 #include "daemon/host/file_descriptor.h"
 #include "tests/support/files.h"
 
@@ -82,6 +83,31 @@ TEST(ConfigTest, IdleOwnersAreNamesOrUids) {
   EXPECT_THAT(Read("other_tools.likwid_idle_owners = ['nobody', '417']")
                   .sampling.other_tools.likwid_idle_owners,
               ElementsAre(65534, 417));
+}
+
+TEST(ConfigTest, ReadsTheSettingsOfJobs) {
+  const Config config =
+      Read("[jobs]\nslurm_user = 'nobody'\nreserved_cpus = '0, 96'\nretention_days = 7\n"
+           "retention_megabytes = 10");
+  EXPECT_EQ(config.jobs.slurm_user, 65534);
+  EXPECT_THAT(config.sampling.reserved_cpus, ElementsAre(CpuId{0}, CpuId{96}));
+  EXPECT_EQ(config.jobs.retention_age, absl::Hours(168));
+  EXPECT_EQ(config.jobs.retention_bytes, 10'000'000);
+  EXPECT_THAT(Error("jobs.retention_days = 0"), HasSubstr("out of range"));
+}
+
+TEST(ValuesTest, APastTimeIsAnAgeOrALocalDate) {
+  const absl::Time now = absl::FromUnixSeconds(1'000'000);
+  const auto parse = [&](const char* text) {
+    return ParsePastTime(text, now, absl::FixedTimeZone(3600));
+  };
+  EXPECT_EQ(parse("90m").value(), now - absl::Minutes(90));
+  EXPECT_EQ(parse(" 7 D").value(), now - absl::Hours(168));
+  EXPECT_EQ(parse("1970-01-02").value(), absl::FromUnixSeconds(82'800));
+  EXPECT_EQ(parse("1970-01-02 01:30").value(), absl::FromUnixSeconds(88'200));
+  for (const char* wrong : {"yesterday", "7", "-2h", "2026-02-30", ""}) {
+    EXPECT_FALSE(parse(wrong).ok()) << wrong;
+  }
 }
 
 TEST(ConfigTest, AllMistakesAreToldAtOnce) {
