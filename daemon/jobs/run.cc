@@ -181,8 +181,13 @@ void Run::See(const JobCgroup& cgroup, Instant since, const Moment& now) {
     checkpoint_.set_uid_is_certain(cgroup.uid_is_certain);
   }
   SetState(suspended ? v1::JOB_STATE_SUSPENDED : v1::JOB_STATE_RUNNING, now.time);
-  if (cgroup.state != JobCgroup::State::kRunning) return Release();
-  Hold(cgroup.cpus, std::max(since, start_), now.time);
+  since = std::max(since, start_);
+  if (cgroup.state == JobCgroup::State::kRunning) return Hold(cgroup.cpus, since, now.time);
+  // It may have worked before it was suspended.
+  if (suspended && !holding_ && since < now.time) {
+    AddUnwatched(ToSeconds(now.time - since), cgroup.cpus.size());
+  }
+  Release();
 }
 
 void Run::Miss(const Moment& now) {
@@ -208,14 +213,20 @@ void Run::BookAbsence(const Moment& now) {
       !in_cgroup() && !folder_ids().empty() && checkpoint_.steps() != STEPS_PASSING;
   if (was_over) return;
   state_since_ = now.time;
+  AddUnwatched(ToSeconds(now.time - *blind_since_) + checkpoint_.unbooked_seconds(),
+               ParseCpuList(record_.cpus()).value_or(std::vector<CpuId>{}).size());
+}
+
+// Only while the sampler has no account of the run.
+void Run::AddUnwatched(double seconds, std::size_t cpus) {
   Usage usage = *usage_;
-  const std::size_t cpus = ParseCpuList(record_.cpus()).value_or(std::vector<CpuId>{}).size();
   // With no CPUs known, the gap weighs as the run's time so far does.
   const double width = cpus > 0 || usage.running_seconds == 0
                            ? static_cast<double>(std::max<std::size_t>(cpus, 1))
                            : usage.sources[Source::kFlops].total() / usage.running_seconds;
-  usage.AddUnwatched(ToSeconds(now.time - *blind_since_) + checkpoint_.unbooked_seconds(), width);
+  usage.AddUnwatched(seconds, width);
   usage_ = std::make_shared<const Usage>(std::move(usage));
+  stale_figures_ = unsaved_ = true;
 }
 
 void Run::CloseIfVanished(const Moment& now) {
@@ -278,7 +289,7 @@ void Run::TakeUsage(const Accounts& accounts) {
     if (finished()) unsaved_ = unsaved_timeline_ = true;
   }
   in_handover_ = holding_changed_ || accounts.revision < revision_;
-  if (finished() && !in_handover_ && usage_->settled()) {
+  if (!running() && !in_handover_ && usage_->settled()) {
     holding_.reset();
     unsaved_ = true;
   }

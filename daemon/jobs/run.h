@@ -98,6 +98,7 @@ class Run {
   void SetState(v1::JobState state, Instant time);
   void Finish(v1::JobEnding ending, Instant time, const Moment& now);
   void BookAbsence(const Moment& now);
+  void AddUnwatched(double seconds, std::size_t cpus);
 
   RunKey key_;
   v1::JobRecord record_;

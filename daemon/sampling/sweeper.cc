@@ -59,8 +59,9 @@ std::optional<Snapshot> Sweeper::HandOver(Holdings holdings) {
   const bool awaits_clock = std::ranges::any_of(
       tallies_, [](const auto& each) { return each.second.awaits_base_clock(); });
   std::optional<Snapshot> snapshot;
-  if (handover.needs_sweep || (awaits_clock && !handover.cpus.empty())) {
-    snapshot = Sweep(handover.needs_sweep);
+  const bool hotplugged = ReadOnlineCpus(host_).value_or(machine_->cpus) != machine_->cpus;
+  if (handover.needs_sweep || hotplugged || (awaits_clock && !handover.cpus.empty())) {
+    snapshot = Sweep(handover.needs_sweep || hotplugged);
   } else {
     BeginReading(handover.cpus, host_.Now());
     for (const CpuId cpu : handover.cpus) last_read_[cpu] = harvest_.time;

@@ -106,7 +106,8 @@ TEST(JobListTest, CsvLeavesMissingValuesEmpty) {
 }
 
 TEST(TextTest, NothingReachesTheTerminalThatItWouldObey) {
-  EXPECT_EQ(Printable("a\x1b[2J\r\n\xc2\x9b\xe2\x80\xae" "b"),
+  EXPECT_EQ(Printable("a\x1b[2J\r\n\xc2\x9b\xe2\x80\xae"
+                      "b"),
             R"(a\x1b[2J\x0d\x0a\x9b\u202eb)");
   EXPECT_EQ(Printable("Müller 気候 \xff"), "Müller 気候 \uFFFD");
 }
@@ -130,7 +131,8 @@ TEST(TextTest, RoundingCarriesIntoTheNextUnit) {
 
 TEST(SlurmEnvironmentTest, TheExitCodeIsAWaitStatus) {
   const auto ended = [](const char* status) {
-    return ReadEpilogEnvironment(Of({{"SLURM_JOB_ID", "1"}, {"SLURM_JOB_EXIT_CODE", status}})).value();
+    return ReadEpilogEnvironment(Of({{"SLURM_JOB_ID", "1"}, {"SLURM_JOB_EXIT_CODE", status}}))
+        .value();
   };
   EXPECT_EQ(ended("768").exit_code(), 3);
   EXPECT_EQ(ended("9").exit_signal(), 9);

@@ -9,10 +9,14 @@ import time
 import urllib.request
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).resolve().parents[2]
 PRESET = os.environ.get("ROOFLINED_PRESET", "release")
 BUILD = SOURCE / "build" / PRESET
 BIN = SOURCE / "build/bin" if PRESET == "release" else BUILD / "bin"
+
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="it needs root")
 
 # A proxy in the environment must not get our loopback requests.
 http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -28,8 +32,17 @@ def wait_for(condition, what, seconds=60):
 
 
 def run(program, *arguments, **options):
-    command = [BIN / program, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    # Through a descriptor, since another user may not be able to reach the build.
+    with (BIN / program).open("rb") as file:
+        return subprocess.run(
+            [program, *map(str, arguments)],
+            executable=f"/proc/self/fd/{file.fileno()}" if "user" in options else file.name,
+            pass_fds=[file.fileno()],
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
+        )
 
 
 def one_line(text):
@@ -40,7 +53,7 @@ class Metrics:
     def __init__(self, text):
         self.text = text
         self.series = [
-            (name, dict(re.findall(r'(\w+)="([^"]*)"', labels)), float(value))
+            (name, dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels)), float(value))
             for name, labels, value in re.findall(r"^rooflined_(\w+)(\{.*\})? (\S+)$", text, re.M)
         ]
 
@@ -71,11 +84,23 @@ class Daemon:
         self.socket = folder / "socket"
         self.state_dir = folder / "state"
         self.log_file = folder / "log"
+        self.cgroups = folder / "cgroups"
+        self.cgroups.mkdir()
         (folder / "config.toml").write_text(config)
         command = [BIN / program, "--config", folder / "config.toml", "--socket", self.socket]
         command += ["--state-dir", self.state_dir, "--web.listen-address", "127.0.0.1:0"]
+        if "--cgroup-root" not in arguments:
+            command += ["--cgroup-root", self.cgroups]
+        self.command, self.options = [*command, *map(str, arguments)], options
+        self.launch()
+
+    def launch(self):
         with self.log_file.open("w") as log:
-            self.process = subprocess.Popen([*command, *map(str, arguments)], stderr=log, **options)
+            self.process = subprocess.Popen(self.command, stderr=log, **self.options)
+
+    def start_again(self):
+        self.launch()
+        self.wait_until_serving()
 
     def wait_until_serving(self):
         def serving():
@@ -92,11 +117,11 @@ class Daemon:
         with http.open(self.url, timeout=30) as response:
             return Metrics(response.read().decode())
 
-    def ctl(self, *arguments):
-        return run("rooflinectl", "--socket", self.socket, *arguments)
+    def ctl(self, *arguments, **options):
+        return run("rooflinectl", "--socket", self.socket, *arguments, **options)
 
-    def json(self, *arguments):
-        result = self.ctl(*arguments, "--json")
+    def json(self, *arguments, **options):
+        result = self.ctl("--json", *arguments, **options)
         assert result.stdout, result.stderr
         return json.loads(result.stdout)
 

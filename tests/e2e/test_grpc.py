@@ -1,7 +1,6 @@
 """The gRPC API, from a client that shares no code with the daemon."""
 
 import contextlib
-import importlib
 import os
 import socket
 import subprocess
@@ -10,21 +9,16 @@ from pathlib import Path
 
 import grpc
 import pytest
-from harness import SOURCE, wait_for
+from api import generate, messages
+from harness import needs_root, wait_for
 
 SERVICE = "rooflined.v1.NodeService"
-needs_root = pytest.mark.skipif(os.getuid() != 0, reason="acting as other users needs root")
 
 
 @pytest.fixture(scope="module")
 def api(tmp_path_factory):
-    generated = tmp_path_factory.mktemp("generated")
-    protos = list((SOURCE / "proto").rglob("*.proto"))
-    subprocess.run(
-        ["protoc", f"-I{SOURCE}/proto", f"--python_out={generated}", *protos], check=True
-    )
-    sys.path.insert(0, str(generated))
-    return importlib.import_module("rooflined.v1.node_service_pb2")
+    generate(tmp_path_factory.mktemp("generated"))
+    return messages("node_service")
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import socket
 import subprocess
@@ -11,25 +10,28 @@ import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import BIN, SOURCE, http, wait_for
+from harness import BIN, SOURCE, http, needs_root, wait_for
+from jobs import hook, launch
 from pytest import approx
 
-PER_CPU = "web.per_cpu_series = true"
+
+@pytest.fixture
+def every_series(simulate):
+    daemon = simulate(config="web = {per_cpu_series = true, job_series = true, job_owners = true}")
+    hook(daemon, "prolog", 1, account='a"} 1\n\\')
+    launch(daemon, 1, "0-3")
+    late = {"memory_peak_bytes_per_second", "job_memory_bytes_total"}
+    wait_for(lambda: late <= daemon.scrape().names(), "the peaks and the job")
+    return daemon.scrape()
 
 
-@pytest.mark.parametrize("config", ["", PER_CPU])
-def test_passes_promtool(simulate, config):
-    text = simulate(config=config).scrape().text
-    result = subprocess.run(["promtool", "check", "metrics"], input=text, text=True, timeout=60)
-    assert result.returncode == 0
-    assert "rooflined_flops_total" in text
+def test_passes_promtool(every_series):
+    subprocess.run(["promtool", "check", "metrics"], input=every_series.text.encode(), check=True)
 
 
-def test_the_manual_lists_exactly_the_metrics(simulate):
-    daemon = simulate(config=PER_CPU)
-    wait_for(lambda: "memory_peak_bytes_per_second" in daemon.scrape().names(), "the peaks")
+def test_the_manual_lists_exactly_the_metrics(every_series):
     manual = (SOURCE / "docs/metrics.md").read_text()
-    assert set(re.findall(r"^\| `rooflined_(\w+)`", manual, re.M)) == daemon.scrape().names()
+    assert set(re.findall(r"^\| `rooflined_(\w+)`", manual, re.M)) == every_series.names()
 
 
 def test_one_query_gives_zen4_and_zen5_within_one_percent(simulate, folder):
@@ -128,7 +130,7 @@ def test_an_allow_list_of_ipv6_alone_admits_nobody(simulate):
     assert not answers(simulate(config="web.allow = ['::1']"), "127.0.0.1")
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="a network namespace needs root")
+@needs_root
 def test_the_default_is_port_10087_of_every_interface(folder):
     script = f"""
         ip link set lo up

@@ -214,6 +214,7 @@ def test_on_a_machine_without_counters_it_stays_up_and_says_why(start, machine_w
     assert metrics.names() == {
         *("node_info", "build_info", "source_up", "snapshot_age_seconds"),
         *("sweeps_total", "sweep_duration_seconds", "sweep_interval_seconds"),
+        *("store_up", "store_bytes", "store_unsaved_records", "store_dropped_records_total"),
     }
 
     report = daemon.json("doctor")

@@ -86,9 +86,9 @@ TEST(ConfigTest, IdleOwnersAreNamesOrUids) {
 }
 
 TEST(ConfigTest, ReadsTheSettingsOfJobs) {
-  const Config config =
-      Read("[jobs]\nslurm_user = 'nobody'\nreserved_cpus = '0, 96'\nretention_days = 7\n"
-           "retention_megabytes = 10");
+  const Config config = Read(
+      "[jobs]\nslurm_user = 'nobody'\nreserved_cpus = '0, 96'\nretention_days = 7\n"
+      "retention_megabytes = 10");
   EXPECT_EQ(config.jobs.slurm_user, 65534);
   EXPECT_THAT(config.sampling.reserved_cpus, ElementsAre(CpuId{0}, CpuId{96}));
   EXPECT_EQ(config.jobs.retention_age, absl::Hours(168));

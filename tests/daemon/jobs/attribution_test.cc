@@ -226,8 +226,8 @@ TEST_P(AttributionTest, ActivityAndPeaksGoByCore) {
   // Half of a socket. A 9654 does 16 FLOPs in a cycle at 2.4 GHz, and a 9965 does 32 at 2.25.
   const bool zen4 = job.microarchitecture() == "zen4";
   EXPECT_CLOSE(job.peaks().double_flops_per_second(), zen4 ? 153.6e9 : 288e9, 0.001);
-  EXPECT_CLOSE(job.peaks().memory_bytes_per_second(),
-               job.socket_memory_peak_bytes_per_second() / 2, 1e-9);
+  EXPECT_CLOSE(job.peaks().memory_bytes_per_second(), job.socket_memory_peak_bytes_per_second() / 2,
+               1e-9);
 }
 
 TEST_P(AttributionTest, TheVectorShareIsTheJobsOwn) {

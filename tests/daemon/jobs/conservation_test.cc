@@ -100,9 +100,11 @@ class ConservationTest : public testing::TestWithParam<unsigned> {
     EXPECT_EQ(job.state(), v1::JOB_STATE_FINISHED);
     EXPECT_LE(flops.value(), truth * 1.000001);
     if (flops.has_value() && flops.coverage() == 1) {
-EXPECT_CLOSE(flops.value(), truth, 1e-6);}
+      EXPECT_CLOSE(flops.value(), truth, 1e-6);
+    }
     if (flops.upper_bound_coverage() == 1) {
-EXPECT_GE(flops.upper_bound(), truth * 0.999999);}
+      EXPECT_GE(flops.upper_bound(), truth * 0.999999);
+    }
     const v1::Figure& reads = job.memory_read_bytes();
     if (reads.upper_bound_coverage() == 1 && !was_silent_) {
       EXPECT_GE(reads.upper_bound(), rig_.TruthOf(id).read_bytes * 0.999999);

@@ -1,0 +1,43 @@
+"""Stands in for Slurm: cgroups as plain files, and hooks with its environment."""
+
+import os
+import shutil
+
+from harness import wait_for
+
+SCOPE = "system.slice/slurmstepd.scope"
+
+
+def launch(daemon, job_id, cpus, wait=True):
+    staged = daemon.cgroups.parent / f"job_{job_id}"
+    (staged / "step_batch").mkdir(parents=True)
+    (staged / "cpuset.cpus").write_text(cpus + "\n")
+    (daemon.cgroups / SCOPE).mkdir(parents=True, exist_ok=True)
+    staged.rename(daemon.cgroups / SCOPE / staged.name)
+    if wait:
+        wait_for(lambda: f'"cpus": "{cpus}"' in daemon.ctl("job", job_id, "--json").stdout, "a job")
+
+
+def vanish(daemon, job_id):
+    gone = daemon.cgroups.parent / "gone"
+    (daemon.cgroups / SCOPE / f"job_{job_id}").rename(gone)
+    shutil.rmtree(gone)
+
+
+def environment(job_id, uid=1000, **variables):
+    """Keywords such as `account` become SLURM_JOB_ACCOUNT."""
+    values = {"id": job_id, "uid": uid, **variables}
+    slurm = {f"SLURM_JOB_{name.upper()}": str(value) for name, value in values.items()}
+    return slurm | {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
+
+
+def hook(daemon, name, job_id, *arguments, caller=None, **variables):
+    """Returns the hook's complaint, if any."""
+    options = {} if caller is None else {"user": caller}
+    result = daemon.ctl("slurm", name, *arguments, env=environment(job_id, **variables), **options)
+    assert result.returncode == 0
+    return result.stderr
+
+
+def rate(figure):
+    return figure["value"] / figure["counted_seconds"]

@@ -1,0 +1,119 @@
+"""A real Slurm with the shipped scripts, in namespaces and cgroups of its own."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import BIN, SOURCE, wait_for
+
+HIERARCHIES = [Path("/sys/fs/cgroup/cpuset"), Path("/sys/fs/cgroup/freezer")]
+NOBODY = 65534
+
+CONFIGURATION = """
+ClusterName=test
+SlurmctldHost=n1(127.0.0.1)
+SlurmUser=root
+StateSaveLocation={folder}/state
+SlurmdSpoolDir=/run/spool
+SlurmctldPidFile=/run/slurmctld.pid
+SlurmdPidFile=/run/slurmd.pid
+MailProg=/bin/true
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+NodeName=n1 NodeAddr=127.0.0.1 CPUs=2 Sockets=1 CoresPerSocket=2 ThreadsPerCore=1
+PartitionName=p Nodes=ALL Default=YES State=UP
+"""
+
+
+def why_not():
+    """The reason that Slurm cannot run here, if any."""
+    if os.getuid() != 0 or not shutil.which("slurmd"):
+        return "it needs root and Slurm's packages"
+    if not all((hierarchy / "tasks").exists() for hierarchy in HIERARCHIES):
+        return "it needs the cpuset and freezer hierarchies of cgroup v1"
+    return None
+
+
+class Slurm:
+    def __init__(self, folder, daemon, contain=True, constrain_cores=True):
+        self.folder, self.daemon = folder, daemon
+        self.out = folder / "out"
+        for path in (folder / "state", folder / "bin", self.out):
+            path.mkdir(parents=True)
+        self.out.chmod(0o777)
+        shutil.copy(BIN / "rooflinectl", folder / "bin")
+        shutil.copytree(SOURCE / "deploy/slurm", folder / "slurm")
+        lines = (folder / "slurm/slurm.conf").read_text()
+        lines = lines.replace("/usr/share/rooflined", str(folder))
+        lines = lines if contain else lines.replace("PrologFlags=Contain", "")
+        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder) + lines)
+        (folder / "cgroup.conf").write_text(
+            f"CgroupPlugin=cgroup/v1\nConstrainCores={'yes' if constrain_cores else 'no'}\n"
+        )
+
+        self.cgroups = [hierarchy / folder.parent.name for hierarchy in HIERARCHIES]
+        for cgroup in self.cgroups:
+            cgroup.mkdir()
+            (daemon.cgroups / cgroup.parent.name).symlink_to(cgroup)
+        for name in ("cpuset.cpus", "cpuset.mems"):
+            (self.cgroups[0] / name).write_text((HIERARCHIES[0] / name).read_text())
+
+        join = "".join(f"echo $$ >{cgroup}/cgroup.procs; " for cgroup in self.cgroups)
+        command = ["sh", "-ec", join + 'exec "$@"', "-", "unshare", "--net", "--mount", "--uts"]
+        command += ["--cgroup", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        command += [Path(__file__).with_name("slurm_node.sh"), folder, daemon.socket]
+        with (folder / "log").open("w") as log:
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
+
+    def wait_until_up(self):
+        def ready():
+            assert self.process.poll() is None, (self.folder / "log").read_text()
+            return (self.folder / "ready").exists()
+
+        wait_for(ready, "Slurm to start")
+        pid = self.process.pid
+        self.init = Path(f"/proc/{pid}/task/{pid}/children").read_text().strip()
+        self.wait_until_idle()
+
+    def close(self):
+        self.process.communicate(timeout=60)
+        for cgroup in self.cgroups:
+            # A frozen process does not die.
+            for state in cgroup.rglob("freezer.state"):
+                state.write_text("THAWED")
+        remove = ["find", *self.cgroups, "-depth", "-type", "d", "-delete"]
+        wait_for(lambda: subprocess.run(remove).returncode == 0, "the cgroups to empty")
+
+    def command(self, *arguments, uid=NOBODY):
+        enter = ["nsenter", f"--target={self.init}", "--all", f"--wdns={self.out}"]
+        become = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+        settings = ["env", f"SLURM_CONF={self.folder}/slurm.conf", "PATH=/usr/local/bin:/usr/bin"]
+        return [*enter, *become, *settings, *map(str, arguments)]
+
+    def run(self, *arguments, uid=NOBODY):
+        return subprocess.check_output(self.command(*arguments, uid=uid), text=True, timeout=120)
+
+    def control(self, *arguments):
+        return self.run("scontrol", *arguments, uid=0)
+
+    def submit(self, script, *options, uid=NOBODY):
+        return int(self.run("sbatch", "--parsable", *options, "--wrap", script, uid=uid))
+
+    def node_state(self):
+        return self.run("sinfo", "--noheader", "--format=%T").strip()
+
+    def wait_until_idle(self):
+        """Fails if the node drains."""
+
+        def idle():
+            queue, state = self.run("squeue", "--noheader"), self.node_state()
+            assert "drain" not in state, (self.folder / "log").read_text()
+            return not queue and state == "idle"
+
+        wait_for(idle, "an idle node")
+
+    def output(self, job_id):
+        path = self.out / f"slurm-{job_id}.out"
+        return path.read_text() if path.exists() else ""

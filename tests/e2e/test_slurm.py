@@ -1,0 +1,186 @@
+"""A real Slurm runs real jobs. Their CPUs' work is simulated: CPU n does n + 1 GFLOP/s."""
+
+import os
+import re
+import signal
+
+import pytest
+from harness import one_line, wait_for
+from jobs import rate
+from pytest import approx
+from slurm import NOBODY, Slurm, why_not
+
+pytestmark = pytest.mark.skipif(why_not() is not None, reason=why_not() or "")
+
+SHOW_CPU = "grep Cpus_allowed_list /proc/self/status"
+UNTIL_TOLD = f"{SHOW_CPU}; until [ -e done ]; do sleep 0.1; done"
+
+
+@pytest.fixture
+def daemon(simulate):
+    cpus = os.cpu_count()
+    scenario = f"[machine]\ncores_per_socket = {cpus}\nthreads_per_core = 1\n[[phase]]\n"
+    for cpu in range(cpus):
+        scenario += f"[[phase.work]]\ncpus = '{cpu}'\nflops_per_second = {(cpu + 1) * 1e9}\n"
+    return simulate(machine="turin-9655", scenario=scenario)
+
+
+@pytest.fixture
+def slurm(folder, daemon, request):
+    cluster = Slurm(folder / "slurm", daemon, **getattr(request, "param", {}))
+    try:
+        cluster.wait_until_up()
+        yield cluster
+    finally:
+        cluster.close()
+
+
+def settings(**options):
+    return pytest.mark.parametrize("slurm", [options], indirect=True, ids=[""])
+
+
+def cpu_of(slurm, job_id):
+    """Waits until the job's script runs."""
+    pattern = r"Cpus_allowed_list:\s+(\S+)"
+    return wait_for(lambda: re.search(pattern, slurm.output(job_id)), "the job to start")[1]
+
+
+def release(slurm):
+    (slurm.out / "done").touch()
+    slurm.wait_until_idle()
+
+
+def work_for(daemon, job_id, seconds):
+    def running():
+        return daemon.json("job", job_id)["running_seconds"]
+
+    goal = running() + seconds
+    wait_for(lambda: running() >= goal, "the job to work")
+
+
+def check_finished(job, cpu, uid=NOBODY):
+    assert (job["ending"], job["cpus"], job["uid"]) == ("JOB_ENDING_EPILOG", cpu, uid)
+    assert rate(job["flops"]) == approx((int(cpu) + 1) * 1e9, rel=0.005)
+
+
+def test_two_jobs_at_once_get_their_records_and_reports(slurm, daemon):
+    first = slurm.submit(f"{UNTIL_TOLD}; srun true; echo last; exit 3", "-A", "ocean")
+    second = slurm.submit(UNTIL_TOLD, "--export=ROOFLINED_REPORT=0", "--comment=hi", uid=0)
+    cpus = cpu_of(slurm, first), cpu_of(slurm, second)
+    work_for(daemon, second, 1)
+    release(slurm)
+
+    one, other = daemon.json("job", first), daemon.json("job", second)
+    assert cpus[0] != cpus[1]
+    check_finished(one, cpus[0])
+    check_finished(other, cpus[1], uid=0)
+    assert one["flops"]["coverage"] == other["flops"]["coverage"] == 1
+    assert (one["exit_code"], one["details"]["account"]) == (3, "ocean")
+    assert (other["exit_code"], other["details"]["comment"]) == (0, "hi")
+
+    before, report = slurm.output(first).split("last\n")
+    assert "rooflined" not in before and "rooflined" not in slurm.output(second)
+    assert report.startswith(f"rooflined: job {first} on n1\nSIMULATED")
+    assert report.count("rooflined: job") == 1 and f"{int(cpus[0]) + 1}.00 GFLOP/s" in report
+
+
+def test_each_task_of_an_array_has_its_own_record(slurm, daemon):
+    slurm.submit(f"{SHOW_CPU}; sleep 1", "--array=7-9", "--output=slurm-%j.out")
+    slurm.wait_until_idle()
+    jobs = daemon.json("jobs")["jobs"]
+    assert sorted(job["job_id"] for job in jobs) == ["1", "2", "3"]
+    for job in jobs:
+        check_finished(job, cpu_of(slurm, job["job_id"]))
+
+
+@pytest.mark.parametrize("slurm", [{"contain": True}, {"contain": False}], indirect=True)
+def test_a_requeue_gives_two_runs(slurm, daemon):
+    job_id = slurm.submit(UNTIL_TOLD, "--requeue")
+    cpu = cpu_of(slurm, job_id)
+    work_for(daemon, job_id, 1)
+    slurm.control("requeue", job_id)
+    wait_for(lambda: "JobState=PENDING" in slurm.control("show", "job", job_id), "the requeue")
+    (slurm.out / f"slurm-{job_id}.out").unlink()
+    slurm.control("update", f"job={job_id}", "StartTime=now")
+    second_cpu = cpu_of(slurm, job_id)
+    work_for(daemon, job_id, 1)
+    release(slurm)
+
+    assert [job["run"] for job in daemon.json("jobs")["jobs"]] == [2, 1]
+    check_finished(daemon.json("job", job_id, "--run", 1), cpu)
+    check_finished(daemon.json("job", job_id), second_cpu)
+
+
+def test_a_suspended_job_is_not_billed_and_a_cancelled_one_gets_its_report(slurm, daemon):
+    job_id = slurm.submit(UNTIL_TOLD)
+    cpu = cpu_of(slurm, job_id)
+    slurm.control("suspend", job_id)
+    try:
+        wait_for(lambda: daemon.json("job", job_id)["suspended_seconds"] > 0, "the freeze")
+        frozen = daemon.json("job", job_id)
+        wait_for(lambda: daemon.json("job", job_id)["suspended_seconds"] > 2, "time to pass")
+        assert frozen["state"] == "JOB_STATE_SUSPENDED"
+        assert daemon.json("job", job_id)["flops"] == frozen["flops"]
+    finally:
+        slurm.control("resume", job_id)
+    work_for(daemon, job_id, 1)
+    slurm.run("scancel", job_id)
+    slurm.wait_until_idle()
+
+    job = daemon.json("job", job_id)
+    check_finished(job, cpu)
+    assert job["run"] == 1 and job["flops"]["value"] > frozen["flops"]["value"]
+    assert job["flops"]["counted_seconds"] < job["elapsed_seconds"] - 2
+    assert "suspended for" in one_line(slurm.output(job_id))
+
+
+@settings(contain=False)
+def test_salloc_with_no_step_and_with_two(slurm, daemon):
+    slurm.run("salloc", "--quiet", "true")
+    output = slurm.run("salloc", "--quiet", "sh", "-c", f"srun {SHOW_CPU}; sleep 1; srun sleep 1")
+    slurm.wait_until_idle()
+
+    stepped, empty = daemon.json("jobs")["jobs"]
+    assert (empty["job_id"], empty["uid"], empty["ending"]) == ("1", NOBODY, "JOB_ENDING_EPILOG")
+    assert empty["flops"].keys() == {"coverage", "reason"}
+    check_finished(stepped, output.split()[-1])
+    assert stepped["run"] == 1 and stepped["running_seconds"] < stepped["elapsed_seconds"] - 0.9
+
+
+def test_a_job_outlives_a_crash_of_the_daemon(slurm, daemon):
+    job_id = slurm.submit(UNTIL_TOLD)
+    cpu = cpu_of(slurm, job_id)
+    work_for(daemon, job_id, 1)
+    start_time = daemon.json("job", job_id)["start_time"]
+    daemon.stop(signal.SIGKILL)
+    daemon.start_again()
+    work_for(daemon, job_id, 2)
+    release(slurm)
+
+    (job,) = daemon.json("jobs")["jobs"]
+    check_finished(job, cpu)
+    assert job["start_time"] == start_time and 0 < job["flops"]["coverage"] < 1
+    assert "rooflined was not running" in one_line(slurm.output(job_id))
+
+
+def test_the_node_does_not_drain_while_the_daemon_hangs(slurm, daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        job_id = slurm.submit("echo worked")
+        slurm.wait_until_idle()
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    assert slurm.output(job_id) == "worked\n"
+    assert "JobState=COMPLETED" in slurm.control("show", "job", job_id)
+
+
+@settings(constrain_cores=False)
+def test_without_constrain_cores_jobs_get_bounds_and_doctor_says_why(slurm, daemon):
+    job_id = slurm.submit(UNTIL_TOLD)
+    cpu_of(slurm, job_id)
+    work_for(daemon, job_id, 1)
+    release(slurm)
+
+    job = daemon.json("job", job_id)
+    assert "cpus" not in job and "value" not in job["flops"] and job["flops"]["upper_bound"] > 0
+    assert "set ConstrainCores=yes" in one_line(daemon.ctl("doctor").stdout)
