@@ -54,7 +54,9 @@ std::optional<std::vector<JobCgroup>> CgroupWatcher::Refresh(Instant now) {
     const auto awaits_identity = [&, &each = folder] {
       return LacksIdentity(each) && now - each.found < kRescan;
     };
-    if (everything || stale.contains(path) || awaits_identity()) Read(path, folder, now);
+    // Every hook comes through here, so the tries are spaced out ever more.
+    const bool due = now - folder.read >= std::max(kPoll, folder.read - folder.found);
+    if (everything || stale.contains(path) || (due && awaits_identity())) Read(path, folder, now);
     expecting_ = expecting_ || awaits_identity();
   }
   if (everything) last_rescan_ = now;
@@ -133,6 +135,7 @@ bool CgroupWatcher::LacksIdentity(const Folder& folder) {
 
 void CgroupWatcher::Read(const std::string& path, Folder& folder, Instant now) {
   const JobFolder before = std::move(folder.content);
+  folder.read = now;
   inotify_.Renew(path, kTreeEvents | IN_MODIFY,
                  [&](const Inotify::Watch& watch) { folder.content = ReadJobFolder(path, watch); });
   const bool is_new = folder.content.id != before.id || !before.populated;

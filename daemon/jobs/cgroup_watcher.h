@@ -51,7 +51,7 @@ class CgroupWatcher {
     bool confines = true;
     JobFolder content;
     ProcessFacts processes;
-    Instant found, created;
+    Instant found, read, created;
   };
 
   // What a job's folders cannot tell at one moment.

@@ -160,7 +160,7 @@ TEST_F(CgroupWatcherTest, OnV2TheProcessesGiveTheJobIdAndTheOwner) {
   root_.Write("proc/11/status", "Name:\tbash\nUid:\t0\t0\t0\t0\n");
   EXPECT_THAT(Jobs(), ElementsAre("4711 0 0"));
   root_.Write("proc/11/status", "Name:\tbash\nUid:\t1000\t1000\t1000\t1000\n");
-  EXPECT_THAT(Jobs(), ElementsAre("4711 1000 0"));
+  EXPECT_THAT(Jobs(200ms), ElementsAre("4711 1000 0"));
 }
 
 TEST_F(CgroupWatcherTest, AnOverflowOfEventsLosesNoJob) {
