@@ -87,7 +87,7 @@ void Accounting::Follow() {
   std::unique_lock lock(mutex_);
   while (Look()) {
     Conclude();
-    const auto timeout = std::min(watcher_.patience(), Tracker::kLease / 3);
+    const auto timeout = std::min(watcher_.patience(), Tracker::kLease / 4);
     lock.unlock();
     std::array<pollfd, 2> watched{{{wake_.get(), POLLIN}, {watcher_.fd(), POLLIN}}};
     poll(watched.data(), watched.size(), static_cast<int>(timeout / 1ms));
@@ -112,7 +112,7 @@ bool Accounting::Look() {
 
 void Accounting::Conclude() {
   if (auto holdings = tracker_.TakeHoldings()) sampler_.Assign(*std::move(holdings));
-  sampler_.Lease(leased_until_);
+  sampler_.RenewLease(leased_until_);
 
   const auto snapshot = sampler_.Latest();
   const auto before = std::exchange(accounts_, sampler_.accounts());

@@ -61,7 +61,8 @@ std::string Reason(const SourceUsage& time, const std::string& fault) {
 
 class FigureMaker {
  public:
-  FigureMaker(const Usage& usage, const NodeFacts& node) : usage_(usage), node_(node) {}
+  FigureMaker(const Usage& usage, const NodeFacts& node, bool has_cpus)
+      : usage_(usage), node_(node), has_cpus_(has_cpus) {}
 
   v1::Figure Total(Source source, Quantity quantity) const {
     const SourceUsage& time = usage_.sources[source];
@@ -111,6 +112,7 @@ class FigureMaker {
     v1::Figure figure;
     figure.set_coverage(0);
     figure.set_reason(time.total() > 0 ? Reason(time, node_.faults[source])
+                      : has_cpus_      ? "its CPUs have not been read yet"
                                        : "no process of the job was seen running on this node");
     if (!HasValue(usage_, source)) return figure;
     figure.set_coverage(Share(time.total_covered(), time.total()));
@@ -126,6 +128,7 @@ class FigureMaker {
 
   const Usage& usage_;
   const NodeFacts& node_;
+  bool has_cpus_;
 };
 
 bool Counts(const Processor& processor, Source source, Quantity quantity) {
@@ -228,7 +231,7 @@ void FillFigures(const Usage& usage, const NodeFacts& node, v1::JobRecord& recor
   record.set_model(processor.name);
   record.set_microarchitecture(std::string(Name(processor.microarchitecture)));
 
-  const FigureMaker make(usage, node);
+  const FigureMaker make(usage, node, !record.cpus().empty());
   *record.mutable_flops() = make.Total(Source::kFlops, kFlops);
   *record.mutable_instructions() = make.Total(Source::kInstructions, kInstructions);
   *record.mutable_cycles() = make.Total(Source::kCycles, kCycles);

@@ -12,7 +12,7 @@ namespace {
 using store::v1::STEPS_LASTING;
 using store::v1::STEPS_PASSING;
 
-// An Epilog that comes later than this after another is a later run's.
+// An Epilog that comes later than this after a run's end is a later run's.
 constexpr absl::Duration kRepeatWindow = absl::Hours(1);
 
 bool Differ(const std::string& a, const std::string& b) {
@@ -52,6 +52,7 @@ Run::Run(RunKey key, Instant start, const Moment& now, const std::string& boot_i
 
 Run::Run(const StoredRun& stored, const Moment& now, const std::string& boot_id)
     : key_(stored.key),
+      is_stored_one_(true),
       record_(stored.record),
       checkpoint_(stored.checkpoint),
       closed_(now.time),
@@ -87,6 +88,7 @@ bool Run::Was(const JobCgroup& cgroup) const {
 bool Run::Conflicts(std::optional<uid_t> uid, const v1::JobDetails& details) const {
   return (uid && checkpoint_.uid_is_certain() && uid != record_.uid()) ||
          Differ(details.cluster(), record_.details().cluster()) ||
+         Differ(details.account(), record_.details().account()) ||
          Differ(details.sluid(), record_.details().sluid());
 }
 
@@ -114,14 +116,25 @@ bool Run::IsBegunBy(const Hook& prolog) const {
 bool Run::IsEndedBy(const Hook& epilog, const Moment& now) const {
   if (Conflicts(epilog.uid, epilog.details) || record_.ending() == v1::JOB_ENDING_REPLACED)
     return false;
-  return record_.ending() != v1::JOB_ENDING_EPILOG ||
-         now.wall - FromTimestamp(checkpoint_.time()) < kRepeatWindow;
+  // An allocation may go on for long with no step here. A batch job ended with its cgroup.
+  const bool over = record_.ending() == v1::JOB_ENDING_EPILOG ||
+                    (finished() && checkpoint_.steps() == STEPS_LASTING);
+  return !over || now.wall - FromTimestamp(checkpoint_.time()) < kRepeatWindow;
 }
 
 void Run::Name(const std::string& job_id, std::uint32_t number) {
   record_.set_job_id(job_id);
   record_.set_run(number);
   unsaved_ = true;
+}
+
+void Run::Succeed(Run& earlier) {
+  Name(record_.job_id(), record_.run() + earlier.record_.run());
+  if (std::ranges::find_first_of(folder_ids(), earlier.folder_ids()) == folder_ids().end()) return;
+  earlier.checkpoint_.clear_folder_ids();
+  const bool certain = earlier.checkpoint_.uid_is_certain();
+  Identify({.uid = certain ? std::optional(earlier.record_.uid()) : std::nullopt,
+            .details = earlier.record_.details()});
 }
 
 void Run::Identify(const Hook& hook) {

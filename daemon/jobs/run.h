@@ -50,6 +50,8 @@ class Run {
   const auto& folder_ids() const { return checkpoint_.folder_ids(); }
   // Finished, with nothing more to come from the sampler.
   bool settled() const { return finished() && !holding_; }
+  // An earlier daemon began it, or it had left this one's memory.
+  bool is_stored_one() const { return is_stored_one_; }
   // When this daemon last saw it change, if it is finished.
   Instant closed() const { return closed_; }
 
@@ -60,6 +62,8 @@ class Run {
   bool IsEndedBy(const Hook& epilog, const Moment& now) const;
 
   void Name(const std::string& job_id, std::uint32_t number);
+  // Takes the number after `earlier`'s. If both are the same job, it gets its cgroup and identity.
+  void Succeed(Run& earlier);
   void Begin(const Hook& prolog);
   void End(const Hook& epilog, const Moment& now);
   // A later run has its id. That run gets the cgroup too, unless it is another user's.
@@ -101,6 +105,7 @@ class Run {
   void AddUnwatched(double seconds, std::size_t cpus);
 
   RunKey key_;
+  bool is_stored_one_ = false;
   v1::JobRecord record_;
   store::v1::Checkpoint checkpoint_;
   Timeline timeline_;

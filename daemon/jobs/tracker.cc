@@ -29,10 +29,20 @@ void Tracker::Look(std::optional<std::vector<JobCgroup>> cgroups, const Moment& 
   last_look_ = now.time;
 
   const std::vector<StoredRun> resumed = store_.TakeOpenRuns();
-  for (const StoredRun& stored : resumed) runs_.try_emplace(stored.key, stored, now, node_.boot_id);
+  for (const StoredRun& stored : resumed) Resume(stored, now);
   if (cgroups) cgroups_ = *std::move(cgroups);
   if (cgroups || blind_since || !resumed.empty()) Match(now, blind_since);
   for (auto& [key, run] : runs_) run.CloseIfVanished(now);
+}
+
+void Tracker::Resume(const StoredRun& stored, const Moment& now) {
+  Run& run = runs_.try_emplace(stored.key, stored, now, node_.boot_id).first->second;
+  // These began while the store could not be read, and so were numbered from 1.
+  for (auto& [key, other] : runs_) {
+    if (!other.is_stored_one() && other.record().job_id() == run.record().job_id()) {
+      other.Succeed(run);
+    }
+  }
 }
 
 void Tracker::Match(const Moment& now, std::optional<Instant> blind_since) {
@@ -106,7 +116,9 @@ Run* Tracker::Latest(const std::string& job_id, const std::string& sluid, const 
     if (latest == nullptr || run.record().run() > latest->record().run()) latest = &run;
   }
   if (latest != nullptr && !latest->finished()) return latest;
-  const std::optional<StoredRun> stored = store_.Recall(job_id);
+  std::optional<StoredRun> stored = sluid.empty() ? std::nullopt : store_.Recall(sluid);
+  if (stored && !stored->open) latest = nullptr;
+  if (!stored) stored = store_.Recall(job_id);
   if (!stored || stored->open ||
       (latest != nullptr && latest->record().run() >= stored->record.run()))
     return latest;

@@ -14,7 +14,7 @@ namespace rooflined {
 class Tracker {
  public:
   // Look must be called more often than this. A longer pause counts as the daemon's absence.
-  static constexpr Duration kLease = std::chrono::seconds(3);
+  static constexpr Duration kLease = std::chrono::seconds(1);
   // How long a finished run stays in memory, so that its last values are scraped.
   static constexpr Duration kLinger = std::chrono::minutes(2);
 
@@ -40,6 +40,7 @@ class Tracker {
   std::vector<const Run*> Find(const RunFilter& filter, const Moment& now);
 
  private:
+  void Resume(const StoredRun& stored, const Moment& now);
   void Match(const Moment& now, std::optional<Instant> blind_since = std::nullopt);
   void Admit(const JobCgroup& cgroup, Instant since, const Moment& now);
   Run* Latest(const std::string& job_id, const std::string& sluid, const Moment& now);

@@ -81,18 +81,13 @@ void Sampler::Assign(Holdings holdings) {
   asked_.notify_all();
 }
 
-void Sampler::Lease(Instant until) {
-  const std::lock_guard lock(mutex_);
-  lease_ = until;
-}
-
 std::shared_ptr<const Accounts> Sampler::accounts() {
   const std::lock_guard lock(mutex_);
   return accounts_;
 }
 
 void Sampler::Run() {
-  Sweeper sweeper(host_, std::move(machine_), settings_);
+  Sweeper sweeper(host_, std::move(machine_), settings_, &lease_);
   Schedule schedule(settings_.interval);
   FaultLog fault_log(settings_.interval);
   const auto publish = [&](std::optional<Snapshot> snapshot) {
@@ -107,7 +102,6 @@ void Sampler::Run() {
 
   std::unique_lock lock(mutex_);
   while (!stopping_ || holdings_) {
-    sweeper.Lease(lease_);
     std::optional<Holdings> holdings = std::exchange(holdings_, std::nullopt);
     const Duration wait = schedule.Next(caller_waits_) - host_.Now();
     if (holdings || wait <= Duration{}) {

@@ -9,6 +9,7 @@
 
 #include "daemon/host/host.h"
 #include "daemon/sampling/holdings.h"
+#include "daemon/sampling/lease.h"
 #include "daemon/sampling/settings.h"
 #include "daemon/sampling/snapshot.h"
 
@@ -39,7 +40,7 @@ class Sampler {
 
   // Neither waits. New holdings take effect at once, and replace any that have not yet.
   void Assign(Holdings holdings);
-  void Lease(Instant until);
+  void RenewLease(Instant until) { lease_.Renew(Now(), until); }
   // As of the last sweep or handover. Null before the first sweep.
   std::shared_ptr<const Accounts> accounts();
   // Called on the sampler's thread after each of those, so it must not block. Set it before Start.
@@ -56,6 +57,7 @@ class Sampler {
   Machine machine_;
   const SamplingSettings settings_;
   std::function<void()> listener_;
+  Lease lease_;
 
   std::mutex mutex_;
   std::condition_variable asked_;
@@ -63,7 +65,6 @@ class Sampler {
   std::shared_ptr<const Snapshot> latest_;
   std::shared_ptr<const Accounts> accounts_;
   std::optional<Holdings> holdings_;
-  Instant lease_ = Instant::max();
   bool caller_waits_ = false;
   bool stopping_ = false;
   std::thread thread_;

@@ -7,12 +7,13 @@
 
 namespace rooflined {
 
-Sweeper::Sweeper(Host& host, Machine machine, const SamplingSettings& settings)
+Sweeper::Sweeper(Host& host, Machine machine, const SamplingSettings& settings, Lease* lease)
     : host_(host),
       machine_(std::make_shared<const Machine>(std::move(machine))),
       per_cpu_totals_(settings.per_cpu_totals),
       banks_(host, settings),
-      attribution_(machine_, settings.reserved_cpus) {
+      attribution_(machine_, settings.reserved_cpus),
+      lease_(lease) {
   harvest_.cpus.resize(Number(machine_->cpus.back()) + 1);
   if (const auto* model = FindModel(settings.models, machine_->processor)) model_ = *model;
 }
@@ -75,10 +76,6 @@ std::optional<Snapshot> Sweeper::HandOver(Holdings holdings) {
   return snapshot;
 }
 
-void Sweeper::Lease(Instant until) {
-  if (host_.Now() > std::exchange(lease_, until)) attribution_.Doubt();
-}
-
 void Sweeper::BeginReading(const std::vector<CpuId>& cpus, Instant time) {
   harvest_.time = time;
   harvest_.sockets = {};
@@ -94,7 +91,7 @@ void Sweeper::BeginReading(const std::vector<CpuId>& cpus, Instant time) {
 
 // After the reads, since a stall may have come in the middle of them.
 void Sweeper::BookCpus() {
-  Lease(lease_);
+  if (lease_ != nullptr && lease_->TakeLapse(host_.Now())) attribution_.Doubt();
   attribution_.BookCpus(harvest_);
 }
 

@@ -7,6 +7,7 @@
 #include "daemon/host/host.h"
 #include "daemon/sampling/attribution.h"
 #include "daemon/sampling/banks.h"
+#include "daemon/sampling/lease.h"
 #include "daemon/sampling/settings.h"
 #include "daemon/sampling/snapshot.h"
 #include "daemon/sampling/socket_tally.h"
@@ -17,7 +18,8 @@ namespace rooflined {
 // no thread and never sleeps, so it runs on a virtual clock too.
 class Sweeper {
  public:
-  Sweeper(Host& host, Machine machine, const SamplingSettings& settings);
+  // With no lease, holdings hold until the next ones.
+  Sweeper(Host& host, Machine machine, const SamplingSettings& settings, Lease* lease = nullptr);
 
   // Reads every counter once. `divide_all` gives the owners their energy even if it is not yet due.
   Snapshot Sweep(bool divide_all = false);
@@ -25,9 +27,6 @@ class Sweeper {
   // Reads the CPUs that change hands, and books what follows to their new owners. That takes a
   // whole sweep where an owner gains or loses all of the node. Sweep must have been called before.
   std::optional<Snapshot> HandOver(Holdings holdings);
-  // The holdings are known to hold until then. Time in which the lease ran out is booked to no
-  // owner.
-  void Lease(Instant until);
   std::shared_ptr<const Accounts> accounts() { return attribution_.Publish(); }
 
   // Whether someone is waiting for the counters, or has given them back. Cheap.
@@ -46,7 +45,7 @@ class Sweeper {
   Banks banks_;
   std::map<SocketId, SocketTally> tallies_;
   Attribution attribution_;
-  Instant lease_ = Instant::max();
+  Lease* lease_;
   Harvest harvest_;
   // Of the CPUs that have been read since the last sweep.
   std::map<CpuId, Instant> last_read_;

@@ -45,6 +45,9 @@ absl::StatusOr<Connection> Connection::Open(const std::string& path) {
   Connection connection(handle);
   if (code != SQLITE_OK) return connection.Failure();
   sqlite3_busy_timeout(handle, kBusyMilliseconds);
+  // Otherwise even reading needs new files, which a full disk refuses.
+  int persist = 1;
+  sqlite3_file_control(handle, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
   return connection;
 }
 

@@ -50,7 +50,7 @@ class Connection {
   // All of `body` takes effect, or none.
   absl::Status Transact(const std::function<absl::Status()>& body);
 
-  // Otherwise closing the last connection moves the write-ahead log into the file, and deletes it.
+  // Otherwise closing the last connection moves the write-ahead log into the file.
   void KeepLogAtClose(bool keep);
   // Whether the path no longer leads to the file that is open.
   bool HasMoved();

@@ -44,7 +44,7 @@ Environment Of(std::map<std::string, std::string> variables) {
 
 TEST(JobReportTest, MarksEstimatesLowCoverageAndBounds) {
   EXPECT_EQ(FormatJob(SharedJob()), R"(Job 4711 on n1
-Finished with exit code 0 after 1:40, on 24 cores (CPUs 0-23).
+Ended after 1:40, on 24 cores (CPUs 0-23).
 User:    1000
 Account: climate
 

@@ -195,6 +195,24 @@ def test_with_a_full_disk_counting_goes_on_and_records_wait(node):
     assert daemon.ctl("doctor").returncode == 0
 
 
+def test_a_store_that_opens_late_gives_a_running_job_its_next_run(node):
+    daemon = node("web.job_series = true")
+    hook(daemon, "prolog", 1, account="ocean")
+    launch(daemon, 1, "0-3")
+    daemon.stop()
+    with contextlib.closing(sqlite3.connect(daemon.state_dir / "jobs.db")) as lock:
+        lock.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        daemon.start_again()
+        wait_for(lambda: daemon.scrape().values("job_cores"), "the job to be found")
+    wait_for(lambda: len(daemon.json("jobs")["jobs"]) == 2, "the store")
+    hook(daemon, "epilog", 1)
+
+    first, second = (daemon.json("job", 1, "--run", run) for run in (1, 2))
+    assert (first["ending"], second["ending"]) == ("JOB_ENDING_UNSEEN", "JOB_ENDING_EPILOG")
+    assert second["details"]["account"] == "ocean"
+    assert len(daemon.scrape().values("job_cores", jobid=1, run=2)) == 1
+
+
 def test_with_a_damaged_store_jobs_are_still_measured(node):
     daemon = node()
     daemon.stop()

@@ -20,6 +20,7 @@ Moment JobRig::Now() const {
 }
 
 void JobRig::StartDaemon() {
+  lease.Renew(host.Now(), Instant::max());
   Start();
   store_.emplace(state_.path(), Retention{absl::Hours(24 * 90), 256'000'000});
   tracker_.emplace(*store_, "n1", host.kernel().boot_id);
@@ -82,7 +83,7 @@ void JobRig::Look() {
 }
 
 void JobRig::Conclude() {
-  sweeper().Lease(host.Now() + Tracker::kLease);
+  lease.Renew(host.Now(), host.Now() + Tracker::kLease);
   if (auto holdings = tracker_->TakeHoldings()) HandOver(*std::move(holdings));
   tracker_->Account(snapshot(), *sweeper().accounts(), Now());
 }

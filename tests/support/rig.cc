@@ -24,7 +24,7 @@ std::vector<CpuId> Rig::AllCpus() {
 }
 
 const Snapshot& Rig::Start() {
-  sweeper_ = std::make_unique<Sweeper>(host, DiscoverMachine(host).value(), settings);
+  sweeper_ = std::make_unique<Sweeper>(host, DiscoverMachine(host).value(), settings, &lease);
   return Step(0);
 }
 

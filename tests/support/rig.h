@@ -68,6 +68,7 @@ class Rig {
 
   sim::SimHost host;
   SamplingSettings settings;
+  Lease lease;
 
  private:
   std::unique_ptr<Sweeper> sweeper_;

@@ -51,9 +51,12 @@ std::string Outcome(const v1::JobRecord& job, bool at_end_of_script) {
   }
   if (job.exit_signal() != 0)
     return absl::StrCat("Ended by signal ", job.exit_signal(), " after ", elapsed);
-  return absl::StrCat("Finished",
-                      job.has_exit_code() ? absl::StrCat(" with exit code ", job.exit_code()) : "",
-                      " after ", elapsed);
+  if (job.ending() == v1::JOB_ENDING_VANISHED && job.elapsed_seconds() == 0) {
+    return "Begun by a Prolog, and not seen since";
+  }
+  // Slurm also tells the Epilog 0 for a job that was cancelled or requeued.
+  if (job.exit_code() == 0) return "Ended after " + elapsed;
+  return absl::StrCat("Ended with exit code ", job.exit_code(), " after ", elapsed);
 }
 
 std::string Heading(const v1::JobRecord& job, bool at_end_of_script) {

@@ -142,6 +142,15 @@ TEST_F(TrackerTest, AnIdThatGoesToAnotherUserIsANewRun) {
   EXPECT_CLOSE(rig_.Get("1", 2).flops().value(), 20 * kFlops, 1e-6);
 }
 
+TEST_F(TrackerTest, AnEpilogLongAfterABatchJobVanishedIsAnotherRuns) {
+  Work("7", 10);
+  rig_.Pass(4000);
+  rig_.Epilog("7", 3);
+
+  EXPECT_FALSE(rig_.Get("7", 1).has_exit_code());
+  EXPECT_EQ(rig_.Get("7", 2).exit_code(), 3);
+}
+
 TEST_F(TrackerTest, GangScheduledJobsTakeTurnsOnTheSameCpus) {
   rig_.Launch("1", "0-3", kComputeBound);
   rig_.Pass(12);
