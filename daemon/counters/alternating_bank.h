@@ -17,6 +17,8 @@ class AlternatingBank final : public Bank {
   AlternatingBank(const EventSet& set, Opener open);
 
   absl::Span<const Reading> Read(const Conditions& conditions) override;
+  // Its set leaves no room for another.
+  void Change(const std::vector<const EventSet*>& /*sets*/) override {}
 
  private:
   struct Half {

@@ -1,5 +1,7 @@
 #include "daemon/counters/bank.h"
 
+#include <algorithm>
+
 namespace rooflined {
 
 void Reading::ClearInterval() {
@@ -27,6 +29,16 @@ void Reading::SetWrappingCount(std::size_t event, std::uint64_t before, std::uin
   if (set->events[event].limit * seconds > static_cast<double>(width.Max()) * scale) {
     DiscardInterval(Discard::kTooLong);
   }
+}
+
+std::vector<Reading> ReadingsFor(const std::vector<const EventSet*>& sets,
+                                 absl::Span<const Reading> before) {
+  std::vector<Reading> readings;
+  for (const EventSet* set : sets) {
+    const auto* known = std::ranges::find(before, set, &Reading::set);
+    readings.push_back({.set = set, .fault = known != before.end() ? known->fault : std::nullopt});
+  }
+  return readings;
 }
 
 std::optional<Discard> Judge(const Reading& reading) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include <absl/types/span.h>
 
@@ -51,6 +52,10 @@ struct Reading {
 // The reading's own reason to be discarded, or else the one that its counts give.
 std::optional<Discard> Judge(const Reading& reading);
 
+// One for each of `sets`. A set that `before` has keeps its fault.
+std::vector<Reading> ReadingsFor(const std::vector<const EventSet*>& sets,
+                                 absl::Span<const Reading> before = {});
+
 // The state of the node during one sweep.
 struct Conditions {
   bool nmi_watchdog = false;
@@ -71,6 +76,10 @@ class Bank {
 
   // One reading for each set, valid until the next call. The first sweep only starts the counting.
   virtual absl::Span<const Reading> Read(const Conditions& conditions) = 0;
+
+  // Goes on with other sets, at least one, from the next Read on. Those that stay count on without
+  // a gap where they can. It follows a Read and its Review.
+  virtual void Change(const std::vector<const EventSet*>& sets) = 0;
 
   // Follows each Read, once the other banks have been read too. A bank that cannot check its own
   // registers may change its readings now.

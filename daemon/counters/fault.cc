@@ -17,6 +17,8 @@ constexpr EnumArray<Cause, absl::string_view> kCauses{{
     "counters_in_use",
     "likwid_lock",
     "spared",
+    "lent",
+    "session",
     "device_error",
     "claim_record",
     "implausible_counts",

@@ -18,6 +18,8 @@ enum class Cause {
   kCountersInUse,
   kLikwidLock,
   kSpared,
+  kLent,
+  kSession,
   kDeviceError,
   kClaimRecord,
   kImplausibleCounts,

@@ -49,6 +49,21 @@ Sites FabricSites(const Machine& machine, const Socket& socket, const std::strin
   return sites;
 }
 
+Sites L3Sites(const Machine& machine, const Socket& socket, const std::string& prefix) {
+  if (machine.processor.l3_counters == 0) return Lacking(machine.processor, "L3 counters");
+  std::vector<Site> sites;
+  for (const auto& [id, cpus] : socket.l3_caches) {
+    sites.push_back({.name = absl::StrCat(prefix, "l3-", id),
+                     .unit = Unit::kL3,
+                     .socket = socket.id,
+                     .cpus = cpus,
+                     .counters = machine.processor.l3_counters});
+  }
+  if (!sites.empty()) return sites;
+  return Fault{Cause::kUnsupported, "sysfs does not say which CPUs share an L3 cache",
+               "upgrade the kernel"};
+}
+
 }  // namespace
 
 absl::string_view Name(Access access) { return access == Access::kMsr ? "msr" : "perf"; }
@@ -76,6 +91,8 @@ Sites SitesOf(Unit unit, const Machine& machine, const Socket& socket) {
       return UmcSites(machine, socket, prefix);
     case Unit::kDataFabric:
       return FabricSites(machine, socket, prefix);
+    case Unit::kL3:
+      return L3Sites(machine, socket, prefix);
     case Unit::kImc:
       // Only the kernel knows them.
       break;

@@ -32,6 +32,11 @@ struct Site {
   unsigned first_counter = 0, counters = 0;
   // The kernel's name for it, on the perf route.
   std::string pmu;
+
+  // Zen 2 and 3 have twice as many channels as Data Fabric counters.
+  bool takes_turns(const EventSet& set) const {
+    return unit == Unit::kDataFabric && set.events.size() > counters;
+  }
 };
 
 // A socket's sites of one unit, or the reason that it has none.

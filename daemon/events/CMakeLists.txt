@@ -1,3 +1,3 @@
 rooflined_library(events
-  SOURCES catalogue.cc event.cc planner.cc
+  SOURCES catalogue.cc countable.cc event.cc named_events.cc planner.cc sharing.cc
   PUBLIC rooflined_machine)

@@ -67,6 +67,13 @@ constexpr Event XeonFlops(absl::string_view name, std::uint16_t mask, double lan
   return event;
 }
 
+// The NMI watchdog takes the fixed counter for cycles, so with it one general counter is lost.
+constexpr Event XeonFixed(absl::string_view name, Quantity quantity, std::uint16_t code) {
+  Event event = CoreEvent(name, quantity, code, 0);
+  event.slot = Slot::kFixedCounter;
+  return event;
+}
+
 constexpr std::array kAperf{Register("aperf", kCycles, PerCycle(1.5))};
 // MPERF counts at the base clock, which the sampler measures and divides by.
 constexpr std::array kMperf{Register("mperf", kActiveSeconds, PerCycle(1))};
@@ -88,8 +95,8 @@ constexpr std::array kZen5Flops{AmdFlops(0x0F, 32)};
 constexpr std::array kXeonFlops{XeonFlops("fp_1_lane", 0x03, 1), XeonFlops("fp_2_lanes", 0x04, 2),
                                 XeonFlops("fp_4_lanes", 0x18, 4), XeonFlops("fp_8_lanes", 0x60, 8),
                                 XeonFlops("fp_16_lanes", 0x80, 16)};
-constexpr std::array kXeonInstructions{CoreEvent("instructions", kInstructions, 0xC0, 0)};
-constexpr std::array kXeonCycles{CoreEvent("cycles", kCycles, 0x3C, 0)};
+constexpr std::array kXeonInstructions{XeonFixed("instructions", kInstructions, 0xC0)};
+constexpr std::array kXeonCycles{XeonFixed("cycles", kCycles, 0x3C)};
 
 // Mask 0x48 is DRAM in any NUMA node. L1 fills miss what the L2 prefetcher fetched first.
 // Zen 2 goes without software prefetches (0x59), so that its weight fits beside the watchdog.

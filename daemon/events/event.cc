@@ -22,6 +22,7 @@ constexpr EnumArray<Source, SourceTraits> kSources{{{
     {.name = "fp_microops", .per_cpu = true, .first = kScalarMicroOps, .last = kVectorMicroOps},
     {.name = "memory_bus", .per_cpu = false, .first = kMemoryClockCycles, .last = kDataSlots},
     {.name = "base_clock", .per_cpu = false, .first = kBaseClockCycles},
+    {.name = "session"},
 }}};
 
 constexpr EnumArray<Quantity, absl::string_view> kQuantities{
@@ -31,12 +32,27 @@ constexpr EnumArray<Quantity, absl::string_view> kQuantities{
 
 }  // namespace
 
+bool CountSame(const Event& a, const Event& b) {
+  return a.slot != Slot::kRegister && b.slot != Slot::kRegister && a.code == b.code &&
+         a.mask == b.mask && a.modifiers == b.modifiers;
+}
+
+bool EventSet::yields_to_sessions() const {
+  return source != Source::kFlops && source != Source::kMemory && needs_counters() &&
+         events.front().slot != Slot::kFixedCounter;
+}
+
+absl::string_view Name(Unit unit) {
+  constexpr EnumArray<Unit, absl::string_view> kNames{
+      {"core", "clock", "UMC", "Data Fabric", "IMC", "L3", "energy"}};
+  return kNames[unit];
+}
+
 absl::string_view Name(Source source) { return kSources[source].name; }
 
 absl::Span<const Source> PublishedSources() {
   static constexpr auto kAll = AllOf<Source>();
-  static_assert(kAll.back() == Source::kBaseClock);
-  return {kAll.data(), kAll.size() - 1};
+  return {kAll.data(), static_cast<std::size_t>(Source::kBaseClock)};
 }
 
 bool IsPerCpu(Source source) { return kSources[source].per_cpu; }

@@ -29,6 +29,14 @@ Placement Place(const EventSet& set, CounterMask available) {
 
 }  // namespace
 
+unsigned CountersFor(absl::Span<const Event> events) {
+  unsigned counters = 0;
+  for (const Event& event : events) {
+    counters += event.slot == Slot::kCounterPair ? 2 : event.slot == Slot::kCounter ? 1 : 0;
+  }
+  return counters;
+}
+
 CounterMask CountersOf(const EventSet& set, const Placement& placement) {
   CounterMask counters = 0;
   for (std::size_t i = 0; i < placement.size(); ++i) {
@@ -38,6 +46,7 @@ CounterMask CountersOf(const EventSet& set, const Placement& placement) {
 }
 
 bool TakeCounters(const EventSet& set, CounterMask& free) {
+  if (CountersFor(set.events) == 0) return true;
   const CounterMask taken = CountersOf(set, Place(set, free));
   free &= ~taken;
   return taken != 0;

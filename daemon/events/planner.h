@@ -25,6 +25,9 @@ struct Demand {
   Placement current;
 };
 
+// How many of the general counters they fill.
+unsigned CountersFor(absl::Span<const Event> events);
+
 // The counters that a placement fills, Merge partners included.
 CounterMask CountersOf(const EventSet& set, const Placement& placement);
 

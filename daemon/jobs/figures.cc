@@ -14,6 +14,7 @@ namespace {
 constexpr EnumArray<Gap, absl::string_view> kReasons{{
     "the counters were down, or another tool had them",
     "rooflined was not running",
+    "the counters were lent to another tool",
     "the node was shared",
     "the node was shared, and this CPU has no event to divide its traffic by",
     "the node was shared, and the event that divides its traffic was not counted on every busy CPU",
@@ -211,10 +212,12 @@ void NodeFacts::Learn(const Snapshot& snapshot) {
   }
 }
 
-// The moment that a job had to itself before another joined it is no value for the job.
+// The moment that a job had to itself before another joined it is no value for the job, nor is
+// the moment before its loan began.
 bool HasValue(const Usage& usage, Source source) {
   const SourceUsage& time = usage.sources[source];
-  return time.total_covered() > 0.05 * time.bounded;
+  return time.total_covered() > 0.05 * time.bounded &&
+ time.total_covered() > 0.01 * time.gaps[Gap::kLent];
 }
 
 // Finer energy is a side channel.

@@ -5,7 +5,7 @@
 namespace rooflined {
 namespace {
 
-constexpr EnumArray<Gap, absl::string_view> kGaps{{"not_counted", "not_watched", "shared",
+constexpr EnumArray<Gap, absl::string_view> kGaps{{"not_counted", "not_watched", "lent", "shared",
                                                    "no_weight_event", "weight_lost", "overlap",
                                                    "unconfined"}};
 

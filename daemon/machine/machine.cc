@@ -76,6 +76,16 @@ std::vector<Fabric> FindFabrics(Host& host, const Machine& machine, const Socket
   return fabrics;
 }
 
+// All or none, since some of a socket's caches would pass for all of them.
+void FindL3Caches(Host& host, Socket& socket) {
+  for (const CpuId cpu : socket.cpus) {
+    const std::string path = absl::StrCat(kCpuDirectory, "cpu", Number(cpu), "/cache/index3/id");
+    std::uint32_t id = 0;
+    if (!absl::SimpleAtoi(ReadSetting(host, path), &id)) return socket.l3_caches.clear();
+    socket.l3_caches[id].push_back(cpu);
+  }
+}
+
 void WarnOfUnevenCounters(const Socket& socket, std::vector<std::string>& warnings) {
   for (const Fabric& fabric : socket.fabrics) {
     if (fabric.umcs.empty() || fabric.umc_counters % fabric.umcs.size() == 0) continue;
@@ -115,6 +125,7 @@ absl::StatusOr<Machine> DiscoverMachine(Host& host) {
   for (auto& [id, socket] : sockets) machine.sockets.push_back(std::move(socket));
   for (Socket& socket : machine.sockets) {
     socket.fabrics = FindFabrics(host, machine, socket);
+    if (machine.processor.l3_counters > 0) FindL3Caches(host, socket);
     WarnOfUnevenCounters(socket, machine.warnings);
   }
   return machine;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,8 @@ struct Socket {
   std::vector<std::vector<CpuId>> cores;
   // Empty when none of the socket's CPUs could be asked for its CPUID.
   std::vector<Fabric> fabrics;
+  // The CPUs of each L3 cache, by the kernel's id. Empty where those have no counters.
+  std::map<std::uint32_t, std::vector<CpuId>> l3_caches;
 };
 
 // What this node is. It lists online CPUs only, and every list rises.

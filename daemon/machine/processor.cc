@@ -79,6 +79,7 @@ void ReadAmdFeatures(Host& host, CpuId cpu, Processor& processor) {
   if (Bits(features, 23) != 0) {
     processor.core_counters = processor.has_global_control ? Bits(monitoring.ebx, 0, 4) : 6;
   }
+  if (Bits(features, 28) != 0) processor.l3_counters = 6;
   if (Bits(features, 24) != 0) {
     processor.fabric_counters = processor.has_global_control ? Bits(monitoring.ebx, 10, 6) : 4;
   }

@@ -22,6 +22,7 @@ enum class Microarchitecture {
   kSapphireRapids,
   kEmeraldRapids,
   kGraniteRapids,
+  kLast = kGraniteRapids,
 };
 
 // As in the `microarchitecture` label, such as "zen4".
@@ -48,6 +49,7 @@ struct Processor {
   bool has_512_bit_path = false;
   unsigned core_counters = 0;
   unsigned fabric_counters = 0;
+  unsigned l3_counters = 0;
 };
 
 Processor IdentifyProcessor(Host& host, CpuId cpu);

@@ -27,7 +27,7 @@ void BookCounts(const Position& position, const Harvest& harvest, double seconds
     for (const Source source : kOwnedSources) {
       SourceUsage& time = usage.sources[source];
       if (cpu.seconds[source] == 0) {
-        time.gaps[Gap::kNotCounted] += seconds;
+        time.gaps[cpu.lent ? Gap::kLent : Gap::kNotCounted] += seconds;
         continue;
       }
       const Method method = cpu.scaled[source] ? Method::kScaled : Method::kExact;
@@ -63,6 +63,7 @@ void Attribution::Follow(const std::shared_ptr<const Machine>& machine) {
 
 void Attribution::Reposition() {
   positions_ = Place(holdings_, *machine_, reserved_cpus_);
+  published_positions_ = std::make_shared<const Positions>(positions_);
   memory_.SetSole(positions_.sole);
   energy_.SetSole(positions_.sole);
 }
@@ -90,6 +91,20 @@ void Attribution::Apply(Handover handover, Instant time) {
   const auto gone = [&](const auto& entry) { return !positions_.owners.contains(entry.first); };
   std::erase_if(usages_, gone);
   std::erase_if(published_, gone);
+}
+
+std::vector<CpuId> Attribution::WithTheirOwners(const std::vector<CpuId>& cpus) const {
+  std::set<CpuId> all;
+  std::ranges::set_intersection(cpus, machine_->cpus, std::inserter(all, all.end()));
+  // Owners that overlap draw in each other.
+  for (std::size_t size = 0; std::exchange(size, all.size()) != all.size();) {
+    for (const auto& [tag, position] : positions_.owners) {
+      if (std::ranges::any_of(position.cpus, [&](CpuId cpu) { return all.contains(cpu); })) {
+        all.insert(position.cpus.begin(), position.cpus.end());
+      }
+    }
+  }
+  return {all.begin(), all.end()};
 }
 
 void Attribution::Doubt() {
@@ -250,7 +265,7 @@ std::shared_ptr<const Accounts> Attribution::Publish() {
     auto& shared = published_[tag];
     if (!shared) shared = std::make_shared<const Usage>(usage);
   }
-  return std::make_shared<const Accounts>(Accounts{holdings_.revision, published_, rest_});
+  return std::make_shared<const Accounts>(Accounts{holdings_.revision, published_, rest_, published_positions_});
 }
 
 }  // namespace rooflined

@@ -29,6 +29,9 @@ class Attribution {
   // `time` is that of the reading that was booked for it.
   void Apply(Handover handover, Instant time);
 
+  // The online ones of `cpus`, and all others that must be read with them.
+  std::vector<CpuId> WithTheirOwners(const std::vector<CpuId>& cpus) const;
+
   // The holdings may have changed unnoticed, so what has not been booked yet goes to no owner.
   void Doubt();
 
@@ -69,6 +72,7 @@ class Attribution {
 
   Holdings holdings_;
   Positions positions_;
+  std::shared_ptr<const Positions> published_positions_;
   std::map<OwnerTag, Usage> usages_;
   std::set<OwnerTag> doubted_;
   Pool memory_{Source::kMemory}, energy_{Source::kEnergy};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <system_error>
+#include <tuple>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -31,16 +32,21 @@ Fault NotInCatalogue(const Processor& processor) {
           "upgrade rooflined, or report the CPU with the output of 'cpuid -r'"};
 }
 
-std::optional<CpuId> FirstOf(const Site& site, const std::set<CpuId>& cpus) {
+std::optional<CpuId> FirstOf(const std::vector<CpuId>& among, const std::set<CpuId>& cpus) {
   if (cpus.empty()) return std::nullopt;
-  const auto cpu = std::ranges::find_if(site.cpus, [&](CpuId each) { return cpus.contains(each); });
-  return cpu != site.cpus.end() ? std::optional(*cpu) : std::nullopt;
+  const auto cpu = std::ranges::find_if(among, [&](CpuId each) { return cpus.contains(each); });
+  return cpu != among.end() ? std::optional(*cpu) : std::nullopt;
 }
 
 Fault Spared(unsigned counters) {
   return {Cause::kSpared,
           absl::StrCat(counters, " core counters are left to other tools, as configured"),
           "lower other_tools.spare_core_counters"};
+}
+
+Fault OnLoan() {
+  return {Cause::kLent, "the counters are lent to another tool",
+          "none; they come back when the loan ends, and 'rooflinectl status' lists the loans"};
 }
 
 Fault LentToLikwid(uid_t owner) {
@@ -60,19 +66,25 @@ Banks::Banks(Host& host, const SamplingSettings& settings)
       msr_(MakeMsrRoute(host)),
       perf_(MakePerfRoute(host)) {}
 
+template <class Predicate>
+std::vector<Station*> Banks::Select(const Predicate& wanted) {
+  std::vector<Station*> chosen;
+  for (Station& station : stations_) {
+    if (wanted(station.site())) chosen.push_back(&station);
+  }
+  return chosen;
+}
+
 const std::map<SocketId, SocketReport>& Banks::Read(const std::shared_ptr<const Machine>& machine) {
   const bool pmus_changed = perf_->Refresh();
+  conditions_ = {.nmi_watchdog = NmiWatchdogIsOn(host_)};
   if (const auto owner = LockOwner(); pmus_changed || machine != machine_ || owner != lock_owner_) {
     machine_ = machine;
     lock_owner_ = owner;
     Fit();
   }
 
-  conditions_ = {.nmi_watchdog = NmiWatchdogIsOn(host_)};
-  std::vector<Entry*> all;
-  all.reserve(entries_.size());
-  for (Entry& entry : entries_) all.push_back(&entry);
-  ReadEntries(all);
+  Report(Select([](const Site&) { return true; }));
   warnings_.clear();
   WarnOfUnseenWriters();
   WarnOfStarvedProfilers();
@@ -80,49 +92,107 @@ const std::map<SocketId, SocketReport>& Banks::Read(const std::shared_ptr<const 
 }
 
 const std::map<SocketId, SocketReport>& Banks::ReadCpus(const std::vector<CpuId>& cpus) {
-  std::vector<Entry*> chosen;
-  for (Entry& entry : entries_) {
-    if (entry.site.unit == Unit::kCore && std::ranges::binary_search(cpus, entry.reader)) {
-      chosen.push_back(&entry);
-    }
-  }
-  ReadEntries(chosen);
+  Report(Select([&](const Site& site) {
+    return site.unit == Unit::kCore && std::ranges::binary_search(cpus, site.cpus.front());
+  }));
   return reports_;
 }
 
-void Banks::ReadEntries(const std::vector<Entry*>& chosen) {
+void Banks::Report(const std::vector<Station*>& chosen) {
   for (auto& [socket, report] : reports_) {
     for (SourceReport& source : report.values) source.observations.clear();
   }
-  for (const Entry* entry : chosen) {
-    SocketReport& report = reports_[entry->site.socket];
-    for (const Reading& reading : entry->bank->Read(conditions_)) {
-      report[reading.set->source].observations.push_back({&entry->site, &reading});
+  Sample(chosen);
+  for (Station* station : chosen) {
+    SocketReport& report = reports_[station->site().socket];
+    for (const Reading& reading : station->Collect()) {
+      report[reading.set->source].observations.push_back({&station->site(), &reading});
     }
   }
-  ReviewRawWrites(chosen);
 }
 
-bool Banks::IsExposed(const Entry& entry) const {
-  return entry.route == perf_.get() && entry.site.counters > 0;
-}
-
-// After the reads, so that no write before one of them is missed.
-void Banks::ReviewRawWrites(const std::vector<Entry*>& chosen) {
-  const bool exposed = !retired_.empty() ||
-                       std::ranges::any_of(entries_, [&](const Entry& e) { return IsExposed(e); });
-  const RawWrites writes =
-      exposed && other_tools_.watch_msr_writes ? host_.TakeRawWrites(machine_->cpus) : RawWrites{};
-  std::erase_if(retired_,
-                [&](const Entry& entry) { return !FirstOf(entry.site, writes.still_open); });
-  watch_error_ = writes.watch_error;
-  for (Entry& entry : entries_)
-    entry.written = entry.written || FirstOf(entry.site, writes.written);
-  for (Entry* entry : chosen) {
-    const Interference interference{std::exchange(entry->written, false),
-                                    FirstOf(entry->site, writes.still_open)};
-    entry->bank->Review(IsExposed(*entry) ? interference : Interference{});
+Instant Banks::Sample(const std::vector<Station*>& chosen, bool starting) {
+  const Instant time = host_.Now();
+  for (Station* station : chosen) station->Read(conditions_);
+  // After the reads, so that no write before one of them is missed.
+  const RawWrites writes = TakeRawWrites();
+  for (Station* station : chosen) {
+    const Interference interference{std::exchange(station->written, false),
+                                    FirstOf(station->site().cpus, writes.still_open)};
+    station->Conclude(IsExposed(*station) ? interference : Interference{}, time, starting);
   }
+  for (Measurement* guest : guests_) guest->Absorb(chosen);
+  return time;
+}
+
+Instant Banks::Refit(const std::vector<Station*>& chosen) {
+  for (Station* station : chosen) Fit(*station);
+  // The first sample programs the counters, which takes long enough to skew the CPUs' starts.
+  Sample(chosen, /*starting=*/true);
+  return Sample(chosen, /*starting=*/true);
+}
+
+void Banks::Lend(Lent lent) {
+  const Lent before = std::exchange(lent_, std::move(lent));
+  if (!machine_) return;
+  Refit(Select([&](const Site& site) { return before.Has(site) != lent_.Has(site); }));
+}
+
+std::vector<Event> Banks::DemandsAt(const Site& site, const Measurement* but) const {
+  std::vector<Event> demands;
+  for (const Measurement* guest : guests_) {
+    if (guest != but) guest->AddDemands(guest->turn(), site, demands);
+  }
+  return demands;
+}
+
+std::vector<Station*> Banks::StationsOf(const Measurement& measurement) {
+  return Select([&](const Site& site) { return measurement.Reaches(site); });
+}
+
+std::vector<Station*> Banks::KindsOf(const Measurement& measurement) {
+  std::vector<Station*> stations = StationsOf(measurement);
+  std::set<std::tuple<Unit, SocketId, bool, std::vector<bool>>> kinds;
+  std::erase_if(stations, [&](const Station* station) {
+    const Site& site = station->site();
+    std::vector<bool> reached;
+    reached.reserve(guests_.size());
+    for (const Measurement* guest : guests_) reached.push_back(guest->Reaches(site));
+    return !kinds.emplace(site.unit, site.socket, station->ban().has_value(), reached).second;
+  });
+  return stations;
+}
+
+Fault Banks::WhyAbsent(SocketId socket, const Countable& countable) const {
+  const auto report = reports_.find(socket);
+  for (const Source source : PublishedSources()) {
+    if (report == reports_.end() || std::ranges::count(QuantitiesOf(source), countable.total) == 0)
+      continue;
+    if (const auto& absent = report->second[source].absent) return *absent;
+  }
+  if (const auto lacking = lacking_.find({socket, countable.unit}); lacking != lacking_.end()) {
+    return lacking->second;
+  }
+  return {Cause::kUnsupported, absl::StrCat("socket ", Number(socket), " does not count it"),
+          "'rooflinectl doctor' shows what is counted"};
+}
+
+bool Banks::IsExposed(const Station& station) const {
+  return &station.route() == perf_.get() && station.site().counters > 0;
+}
+
+RawWrites Banks::TakeRawWrites() {
+  const bool exposed = !retired_.empty() || std::ranges::any_of(stations_, [&](const Station& s) {
+    return IsExposed(s) && s.has_bank();
+  });
+  RawWrites writes =
+      exposed && other_tools_.watch_msr_writes ? host_.TakeRawWrites(machine_->cpus) : RawWrites{};
+  std::erase_if(retired_, [&](const Retired& each) { return !FirstOf(each.cpus, writes.still_open); });
+  watch_error_ = writes.watch_error;
+  for (Station& station : stations_) {
+    station.written = station.written || FirstOf(station.site().cpus, writes.written);
+  }
+  return writes;
 }
 
 void Banks::WarnOfUnseenWriters() {
@@ -136,15 +206,10 @@ void Banks::WarnOfUnseenWriters() {
 
 // Linux runs a CPU's events before a process's, so ours never fall behind those, and never shrink.
 void Banks::WarnOfStarvedProfilers() {
-  const auto cpu = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return entry.site.unit == Unit::kCore && IsExposed(entry);
+  const auto cpu = std::ranges::find_if(stations_, [&](const Station& station) {
+    return station.site().unit == Unit::kCore && IsExposed(station);
   });
-  if (cpu == entries_.end()) return;
-  CounterMask free = FirstCounters(cpu->site.counters - (conditions_.nmi_watchdog ? 1 : 0));
-  for (const EventSet* set : cpu->sets) {
-    if (set->needs_counters()) TakeCounters(*set, free);
-  }
-  if (free != 0) return;
+  if (cpu == stations_.end() || cpu->CountersLeft(conditions_) > 0) return;
   warnings_.emplace_back(
       "no core counter is left, so a profiler that follows a process, such as 'perf stat ./app', "
       "counts nothing. To leave it some, set other_tools.spare_core_counters");
@@ -165,7 +230,8 @@ Route& Banks::RouteOf(Unit unit) {
 
 void Banks::Fit() {
   reports_.clear();
-  std::vector<Entry> wanted;
+  lacking_.clear();
+  std::list<Station> wanted;
   for (const Socket& socket : machine_->sockets) {
     for (SourceReport& report : reports_[socket.id].values) {
       report.access = RouteOf(Unit::kCore).access();
@@ -174,28 +240,37 @@ void Banks::Fit() {
     for (const Unit unit : AllOf<Unit>()) Want(unit, socket, wanted);
   }
 
-  std::map<std::string, Entry*> open;
-  for (Entry& entry : entries_) open[entry.site.name] = &entry;
-  for (Entry& entry : wanted) {
-    Entry* old = open[entry.site.name];
-    if (old != nullptr && old->route == entry.route && old->sets == entry.sets &&
-        old->site.pmu == entry.site.pmu &&
-        std::ranges::binary_search(entry.site.cpus, old->reader)) {
-      entry.reader = old->reader;
-      entry.written = old->written;
-      entry.bank = std::move(old->bank);
+  std::map<std::string, std::list<Station>::iterator> open;
+  for (auto old = stations_.begin(); old != stations_.end(); ++old) open[old->site().name] = old;
+  std::list<Station> next;
+  while (!wanted.empty()) {
+    const auto old = open.find(wanted.front().site().name);
+    if (old != open.end() && old->second->Serves(wanted.front())) {
+      old->second->Move(wanted.front());
+      next.splice(next.end(), stations_, old->second);
+      wanted.pop_front();
     } else {
-      entry.bank = entry.route->Open(machine_->processor, entry.site, entry.reader, entry.sets);
+      next.splice(next.end(), wanted, wanted.begin());
     }
   }
-  for (Entry& entry : entries_) {
-    if (entry.bank && IsExposed(entry)) retired_.push_back(std::move(entry));
-  }
   // The banks that are left release their counters here, before the new ones claim any.
-  entries_ = std::move(wanted);
+  for (Station& old : stations_) Retire(old, old.TakeBank());
+  stations_ = std::move(next);
+  for (Station& station : stations_) Fit(station);
 }
 
-void Banks::Want(Unit unit, const Socket& socket, std::vector<Entry>& wanted) {
+void Banks::Fit(Station& station) {
+  std::optional<Fault> ban;
+  if (lent_.Has(station.site())) ban = OnLoan();
+  if (lock_owner_) ban = LentToLikwid(*lock_owner_);
+  Retire(station, station.Fit(machine_->processor, DemandsAt(station.site()), ban, conditions_));
+}
+
+void Banks::Retire(const Station& station, std::unique_ptr<Bank> bank) {
+  if (bank && IsExposed(station)) retired_.push_back({station.site().cpus, std::move(bank)});
+}
+
+void Banks::Want(Unit unit, const Socket& socket, std::list<Station>& wanted) {
   const Processor& processor = machine_->processor;
   Route& route = RouteOf(unit);
   const Sites sites = route.FindSites(unit, *machine_, socket);
@@ -227,10 +302,13 @@ void Banks::Want(Unit unit, const Socket& socket, std::vector<Entry>& wanted) {
     if (refusal && refusal->cause == Cause::kModuleNotLoaded && !access_)
       report.remedy_through_perf = refusal->remedy;
   }
-  if (sets.empty()) return;
-  for (const Site& site : std::get<std::vector<Site>>(sites)) {
-    wanted.push_back({.site = site, .route = &route, .reader = site.cpus.front(), .sets = sets});
+  std::optional<Fault> lacking = sets.empty() ? route.Lacks(processor, unit) : std::nullopt;
+  if (const auto* fault = std::get_if<Fault>(&sites); fault != nullptr && !lacking) lacking = *fault;
+  if (lacking) {
+    lacking_.emplace(std::pair(socket.id, unit), *lacking);
+    return;
   }
+  for (const Site& site : std::get<std::vector<Site>>(sites)) wanted.emplace_back(site, route, sets);
 }
 
 }  // namespace rooflined

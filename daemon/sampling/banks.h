@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -10,7 +11,10 @@
 
 #include "daemon/counters/route.h"
 #include "daemon/host/host.h"
+#include "daemon/sampling/lent.h"
+#include "daemon/sampling/measurement.h"
 #include "daemon/sampling/settings.h"
+#include "daemon/sampling/station.h"
 
 namespace rooflined {
 
@@ -32,8 +36,7 @@ struct SourceReport {
 
 using SocketReport = EnumArray<Source, SourceReport>;
 
-// All the banks of counters that the always-on plan needs on this machine. As CPUs, kernel modules
-// and LIKWID's lock come and go, it opens and closes banks, and the others count on without a gap.
+// All the banks of counters on this machine. As CPUs, kernel modules, sessions, loans and LIKWID's lock come and go, it opens and closes banks, and the others count on without a gap.
 class Banks {
  public:
   Banks(Host& host, const SamplingSettings& settings);
@@ -49,26 +52,48 @@ class Banks {
   // Risks to the counts, or to other tools, at the last Read.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
+  // Until it is dismissed, a measurement gets every sample, and its demands are met at each Refit.
+  void Admit(Measurement& measurement) { guests_.push_back(&measurement); }
+  void Dismiss(const Measurement& measurement) { std::erase(guests_, &measurement); }
+  std::vector<Event> DemandsAt(const Site& site, const Measurement* but = nullptr) const;
+  // Valid until the next Read.
+  std::vector<Station*> StationsOf(const Measurement& measurement);
+  // Of those, one for all that are alike in their unit, their ban and others' demands.
+  std::vector<Station*> KindsOf(const Measurement& measurement);
+  // For something that no station of the socket counts.
+  Fault WhyAbsent(SocketId socket, const Countable& countable) const;
+
+  // Both return the time of the sample. Refit follows a sample of its stations, and ends with one.
+  Instant Sample(const std::vector<Station*>& chosen, bool starting = false);
+  Instant Refit(const std::vector<Station*>& chosen);
+
+  // Follows a Read, or a ReadCpus of all the CPUs that it changes for. Or it comes before the first.
+  void Lend(Lent lent);
+  const Lent& lent() const { return lent_; }
+
+  const Machine& machine() const { return *machine_; }
+  const Conditions& conditions() const { return conditions_; }
+
  private:
-  struct Entry {
-    Site site;
-    Route* route;
-    CpuId reader;
-    std::vector<const EventSet*> sets;
+  // Closing perf events makes the kernel write their counters, so that waits for any raw writer.
+  struct Retired {
+    std::vector<CpuId> cpus;
     std::unique_ptr<Bank> bank;
-    // Someone has written its registers since it was last read.
-    bool written = false;
   };
 
+  template <class Predicate>
+  std::vector<Station*> Select(const Predicate& wanted);
   std::optional<uid_t> LockOwner();
   Route& RouteOf(Unit unit);
   void Fit();
-  void Want(Unit unit, const Socket& socket, std::vector<Entry>& wanted);
-  void ReadEntries(const std::vector<Entry*>& chosen);
-  void ReviewRawWrites(const std::vector<Entry*>& chosen);
+  void Fit(Station& station);
+  void Want(Unit unit, const Socket& socket, std::list<Station>& wanted);
+  void Retire(const Station& station, std::unique_ptr<Bank> bank);
+  void Report(const std::vector<Station*>& chosen);
+  RawWrites TakeRawWrites();
   void WarnOfUnseenWriters();
   void WarnOfStarvedProfilers();
-  bool IsExposed(const Entry& entry) const;
+  bool IsExposed(const Station& station) const;
 
   Host& host_;
   std::optional<Access> access_;
@@ -80,9 +105,12 @@ class Banks {
   std::optional<uid_t> lock_owner_;
   Conditions conditions_;
   int watch_error_ = 0;
-  std::vector<Entry> entries_;
-  // Closing perf events makes the kernel write their counters, so that waits for any raw writer.
-  std::vector<Entry> retired_;
+  Lent lent_;
+  std::vector<Measurement*> guests_;
+  std::list<Station> stations_;
+  std::vector<Retired> retired_;
+  // Why a socket has no stations of a unit.
+  std::map<std::pair<SocketId, Unit>, Fault> lacking_;
   std::map<SocketId, SocketReport> reports_;
   std::vector<std::string> warnings_;
 };

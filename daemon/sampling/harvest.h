@@ -8,7 +8,7 @@ namespace rooflined {
 
 // The counts of one CPU that were believed, since it was last read.
 struct CpuHarvest {
-  bool read = false;
+  bool read = false, lent = false;
   Duration span{};
   Amounts amounts;
   // 0 for a source that has no counts.
@@ -22,6 +22,8 @@ struct SocketHarvest {
   Outcome outcome = Outcome::kLost;
   bool scaled = false;
   Amounts amounts;
+  // Its counters, or another socket's.
+  bool lent = false;
 };
 
 // What one reading brought: a sweep, or a reading of a few CPUs between two sweeps.

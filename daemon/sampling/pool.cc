@@ -10,11 +10,11 @@ void Pool::Add(const std::vector<SocketHarvest>& sockets) {
   reported_.resize(sockets.size());
   ragged_end_ = false;
   for (std::size_t i = 0; i < sockets.size(); ++i) {
-    const auto& [outcome, scaled, amounts] = sockets[i];
+    const auto& [outcome, scaled, amounts, lent] = sockets[i];
     reported_[i] = reported_[i] || outcome != Outcome::kPending;
     ragged_end_ = ragged_end_ || outcome == Outcome::kPending;
     // One socket's traffic would pass for the node's.
-    lost_ = lost_ || outcome == Outcome::kLost;
+    if (outcome == Outcome::kLost) lost_ = lent ? Gap::kLent : Gap::kNotCounted;
     scaled_ = scaled_ || scaled;
     for (const Quantity quantity : AllOf<Quantity>()) amounts_[quantity] += amounts[quantity];
   }
@@ -49,7 +49,7 @@ double Pool::Settle(OwnerTag tag, const Stake& stake, double total_weight, Usage
   SourceUsage& source = usage.sources[source_];
   const double seconds = std::exchange(source.pending, 0);
   if (lost_) {
-    source.gaps[Gap::kNotCounted] += seconds;
+    source.gaps[*lost_] += seconds;
     return 0;
   }
   for (const Quantity quantity : AllOf<Quantity>()) usage.bounds[quantity] += amounts_[quantity];

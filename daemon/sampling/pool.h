@@ -45,7 +45,8 @@ class Pool {
   Source source_;
   Amounts amounts_;
   std::vector<bool> reported_;
-  bool lost_ = false, scaled_ = false;
+  std::optional<Gap> lost_;
+  bool scaled_ = false;
   // Some socket's counts begin before the pool does, or end before it.
   bool ragged_start_ = false, ragged_end_ = false;
 

@@ -13,6 +13,7 @@ namespace {
 
 // A job that is given LIKWID's lock should not wait a whole interval for the counters.
 constexpr Duration kLookAround = std::chrono::milliseconds(500);
+constexpr Duration kTick = std::chrono::milliseconds(50);
 constexpr Duration kStall = std::chrono::seconds(10);
 
 // Totals that stand still would read as rates of zero.
@@ -35,8 +36,8 @@ std::shared_ptr<const Snapshot> WithAllSourcesDown(Snapshot snapshot, Duration a
 Sampler::Sampler(Host& host, Machine machine, SamplingSettings settings)
     : host_(host), machine_(std::move(machine)), settings_(std::move(settings)) {}
 
-void Sampler::Start() {
-  thread_ = std::thread(&Sampler::Run, this);
+void Sampler::Start(Lent lent) {
+  thread_ = std::thread(&Sampler::Run, this, std::move(lent));
   pthread_setname_np(thread_.native_handle(), "sampler");
   Latest();
 }
@@ -48,6 +49,7 @@ void Sampler::Stop() {
   }
   asked_.notify_all();
   published_.notify_all();
+  done_.notify_all();
   if (thread_.joinable()) thread_.join();
 }
 
@@ -86,8 +88,29 @@ std::shared_ptr<const Accounts> Sampler::accounts() {
   return accounts_;
 }
 
-void Sampler::Run() {
+bool Sampler::Measure(const std::function<void(Measuring&)>& action) {
+  return Await({[&](Sweeper& sweeper) {
+    action(sweeper.measuring());
+    return std::nullopt;
+  }});
+}
+
+bool Sampler::Lend(Lent lent) {
+  return Await({[&](Sweeper& sweeper) { return sweeper.Lend(std::move(lent)); }});
+}
+
+bool Sampler::Await(Task task) {
+  std::unique_lock lock(mutex_);
+  tasks_.push_back(&task);
+  asked_.notify_all();
+  // A task that has left the queue is being done.
+  done_.wait(lock, [&] { return task.done || (stopping_ && std::erase(tasks_, &task) > 0); });
+  return task.done;
+}
+
+void Sampler::Run(Lent lent) {
   Sweeper sweeper(host_, std::move(machine_), settings_, &lease_);
+  sweeper.Lend(std::move(lent));
   Schedule schedule(settings_.interval);
   FaultLog fault_log(settings_.interval);
   const auto publish = [&](std::optional<Snapshot> snapshot) {
@@ -101,23 +124,44 @@ void Sampler::Run() {
   publish(sweeper.Sweep());
 
   std::unique_lock lock(mutex_);
-  while (!stopping_ || holdings_) {
-    std::optional<Holdings> holdings = std::exchange(holdings_, std::nullopt);
-    const Duration wait = schedule.Next(caller_waits_) - host_.Now();
-    if (holdings || wait <= Duration{}) {
-      lock.unlock();
-      publish(holdings ? sweeper.HandOver(*std::move(holdings)) : sweeper.Sweep());
-      lock.lock();
-    } else if (asked_.wait_for(lock, std::min(wait, kLookAround)) == std::cv_status::timeout) {
-      lock.unlock();
-      const bool wanted = sweeper.WantsSweep();
-      lock.lock();
-      caller_waits_ = caller_waits_ || wanted;
-    }
-  }
+  while (!stopping_ || holdings_) Step(sweeper, schedule, lock, publish);
   const bool has_owners = !accounts_->owners.empty();
   lock.unlock();
   if (has_owners) publish(sweeper.Sweep(/*divide_all=*/true));
+}
+
+void Sampler::Step(Sweeper& sweeper, const Schedule& schedule, std::unique_lock<std::mutex>& lock,
+                   const std::function<void(std::optional<Snapshot>)>& publish) {
+  std::optional<Holdings> holdings = std::exchange(holdings_, std::nullopt);
+  const Instant now = host_.Now();
+  const Duration wait = schedule.Next(caller_waits_) - now;
+  const bool ticking = sweeper.measuring().wants_ticks();
+  if (holdings || wait <= Duration{}) {
+    lock.unlock();
+    publish(holdings ? sweeper.HandOver(*std::move(holdings)) : sweeper.Sweep());
+    lock.lock();
+  } else if (ticking && now >= next_tick_) {
+    next_tick_ = now + kTick;
+    lock.unlock();
+    sweeper.measuring().Tick();
+    lock.lock();
+  } else if (!tasks_.empty()) {
+    Task* task = tasks_.front();
+    tasks_.pop_front();
+    lock.unlock();
+    if (auto snapshot = task->action(sweeper)) publish(std::move(snapshot));
+    lock.lock();
+    task->done = true;
+    done_.notify_all();
+  } else if (now >= next_look_) {
+    next_look_ = now + kLookAround;
+    lock.unlock();
+    const bool wanted = sweeper.WantsSweep();
+    lock.lock();
+    caller_waits_ = caller_waits_ || wanted;
+  } else {
+    asked_.wait_for(lock, std::min(wait, (ticking ? std::min(next_tick_, next_look_) : next_look_) - now));
+  }
 }
 
 void Sampler::Publish(std::optional<Snapshot> snapshot, std::shared_ptr<const Accounts> accounts) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -10,10 +11,15 @@
 #include "daemon/host/host.h"
 #include "daemon/sampling/holdings.h"
 #include "daemon/sampling/lease.h"
+#include "daemon/sampling/lent.h"
 #include "daemon/sampling/settings.h"
 #include "daemon/sampling/snapshot.h"
 
 namespace rooflined {
+
+class Measuring;
+class Schedule;
+class Sweeper;
 
 // The one thread that touches counters. Every other thread asks it for a snapshot.
 class Sampler {
@@ -23,8 +29,8 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler() { Stop(); }
 
-  // Returns once the counters are claimed.
-  void Start();
+  // Returns once the counters are claimed, but for those that are `lent`.
+  void Start(Lent lent = {});
   // Returns once they are released, after a last sweep for any owners. Callers that wait are let
   // go.
   void Stop();
@@ -41,6 +47,12 @@ class Sampler {
   // Neither waits. New holdings take effect at once, and replace any that have not yet.
   void Assign(Holdings holdings);
   void RenewLease(Instant until) { lease_.Renew(Now(), until); }
+
+  // Both wait until it is done, behind any handover or sweep that is due. They return false if the
+  // sampler stops first.
+  bool Measure(const std::function<void(Measuring&)>& action);
+  bool Lend(Lent lent);
+
   // As of the last sweep or handover. Null before the first sweep.
   std::shared_ptr<const Accounts> accounts();
   // Called on the sampler's thread after each of those, so it must not block. Set it before Start.
@@ -50,7 +62,16 @@ class Sampler {
   Duration AgeOf(const Snapshot& snapshot) const { return host_.Now() - snapshot.time; }
 
  private:
-  void Run();
+  struct Task {
+    std::function<std::optional<Snapshot>(Sweeper&)> action;
+    bool done = false;
+  };
+
+  bool Await(Task task);
+  void Run(Lent lent);
+  // Does what is next, or waits for it. Returns with `lock` held.
+  void Step(Sweeper& sweeper, const Schedule& schedule, std::unique_lock<std::mutex>& lock,
+            const std::function<void(std::optional<Snapshot>)>& publish);
   void Publish(std::optional<Snapshot> snapshot, std::shared_ptr<const Accounts> accounts);
 
   Host& host_;
@@ -62,9 +83,12 @@ class Sampler {
   std::mutex mutex_;
   std::condition_variable asked_;
   std::condition_variable published_;
+  std::condition_variable done_;
   std::shared_ptr<const Snapshot> latest_;
   std::shared_ptr<const Accounts> accounts_;
   std::optional<Holdings> holdings_;
+  std::deque<Task*> tasks_;
+  Instant next_tick_, next_look_;
   bool caller_waits_ = false;
   bool stopping_ = false;
   std::thread thread_;

@@ -63,6 +63,8 @@ struct SocketSnapshot {
   // Empty unless the settings ask for them.
   std::map<CpuId, CpuTotals> cpus;
   Peaks peaks;
+  // As measured.
+  std::optional<double> base_hertz;
 };
 
 // The result of one sweep. It never changes, so any thread may read it.

@@ -79,6 +79,7 @@ SocketSnapshot SocketTally::Update(const Processor& processor, const Socket& soc
 
   SocketSnapshot snapshot = Publish(socket, report);
   HoldBackEnergy(snapshot, harvest.energy_is_due);
+  snapshot.base_hertz = base_clock_.hertz();
   snapshot.peaks = FindPeaks(processor, socket, snapshot);
   return snapshot;
 }

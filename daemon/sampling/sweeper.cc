@@ -48,6 +48,9 @@ Snapshot Sweeper::Sweep(bool divide_all) {
     snapshot.sockets.push_back(
         tally.Update(machine_->processor, socket, reports.at(socket.id), harvest_));
   }
+  for (SocketHarvest& socket : harvest_.sockets[Source::kMemory]) {
+    socket.lent = !banks_.lent().sockets.empty();
+  }
   BookCpus();
   attribution_.BookSweep(harvest_, machine_, divide_all);
   snapshot.accounts = attribution_.Publish();
@@ -64,16 +67,34 @@ std::optional<Snapshot> Sweeper::HandOver(Holdings holdings) {
   if (handover.needs_sweep || hotplugged || (awaits_clock && !handover.cpus.empty())) {
     snapshot = Sweep(handover.needs_sweep || hotplugged);
   } else {
-    BeginReading(handover.cpus, host_.Now());
-    for (const CpuId cpu : handover.cpus) last_read_[cpu] = harvest_.time;
-    for (const auto& [socket, report] : banks_.ReadCpus(handover.cpus)) {
-      tallies_.at(socket).AddCpus(report, harvest_);
-    }
-    BookCpus();
+    ReadCpus(handover.cpus);
   }
   attribution_.Apply(std::move(handover), harvest_.time);
   if (snapshot) snapshot->accounts = attribution_.Publish();
   return snapshot;
+}
+
+std::optional<Snapshot> Sweeper::Lend(Lent lent) {
+  std::optional<Snapshot> snapshot;
+  if (lent == banks_.lent()) return snapshot;
+  if (sequence_ > 0 && lent.sockets != banks_.lent().sockets) {
+    snapshot = Sweep();
+  } else if (sequence_ > 0) {
+    std::vector<CpuId> changed;
+    std::ranges::set_symmetric_difference(lent.cpus, banks_.lent().cpus, std::back_inserter(changed));
+    ReadCpus(attribution_.WithTheirOwners(changed));
+  }
+  banks_.Lend(std::move(lent));
+  return snapshot;
+}
+
+void Sweeper::ReadCpus(const std::vector<CpuId>& cpus) {
+  BeginReading(cpus, host_.Now());
+  for (const CpuId cpu : cpus) last_read_[cpu] = harvest_.time;
+  for (const auto& [socket, report] : banks_.ReadCpus(cpus)) {
+    tallies_.at(socket).AddCpus(report, harvest_);
+  }
+  BookCpus();
 }
 
 void Sweeper::BeginReading(const std::vector<CpuId>& cpus, Instant time) {
@@ -84,6 +105,7 @@ void Sweeper::BeginReading(const std::vector<CpuId>& cpus, Instant time) {
   for (const CpuId cpu : cpus) {
     const auto last = last_read_.find(cpu);
     harvest_.cpus[Number(cpu)].read = true;
+    harvest_.cpus[Number(cpu)].lent = banks_.lent().cpus.contains(cpu);
     harvest_.cpus[Number(cpu)].span =
         time - (last != last_read_.end() ? last->second : last_sweep_);
   }

@@ -8,6 +8,7 @@
 #include "daemon/sampling/attribution.h"
 #include "daemon/sampling/banks.h"
 #include "daemon/sampling/lease.h"
+#include "daemon/sampling/measuring.h"
 #include "daemon/sampling/settings.h"
 #include "daemon/sampling/snapshot.h"
 #include "daemon/sampling/socket_tally.h"
@@ -29,6 +30,12 @@ class Sweeper {
   std::optional<Snapshot> HandOver(Holdings holdings);
   std::shared_ptr<const Accounts> accounts() { return attribution_.Publish(); }
 
+  // Reads the counters that change hands, and then releases or claims them. Those of a socket take a
+  // whole sweep. It may also come before the first sweep.
+  std::optional<Snapshot> Lend(Lent lent);
+  // Sweep must have been called before.
+  Measuring& measuring() { return measuring_; }
+
   // Whether someone is waiting for the counters, or has given them back. Cheap.
   bool WantsSweep() { return banks_.LockChanged(); }
 
@@ -36,6 +43,7 @@ class Sweeper {
   void FollowHotplug();
   // `harvest_` is made ready for these CPUs.
   void BeginReading(const std::vector<CpuId>& cpus, Instant time);
+  void ReadCpus(const std::vector<CpuId>& cpus);
   void BookCpus();
 
   Host& host_;
@@ -43,6 +51,7 @@ class Sweeper {
   ModelSettings model_;
   bool per_cpu_totals_;
   Banks banks_;
+  Measuring measuring_{banks_};
   std::map<SocketId, SocketTally> tallies_;
   Attribution attribution_;
   Lease* lease_;

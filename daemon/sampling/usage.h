@@ -32,6 +32,7 @@ enum class Gap {
   kNotCounted,
   // The daemon was down or stalled, so nobody knows who had the CPUs.
   kNotWatched,
+  kLent,
   // From here on the counts exist, and serve as a bound.
   kShared,
   kNoWeightEvent,
@@ -103,6 +104,8 @@ struct Usage {
 // Means nothing to the sampler.
 enum class OwnerTag : std::int64_t {};
 
+struct Positions;
+
 // Everyone's usage after one reading. It never changes, so any thread may read it.
 struct Accounts {
   // That of the holdings in force.
@@ -110,6 +113,7 @@ struct Accounts {
   std::map<OwnerTag, std::shared_ptr<const Usage>> owners;
   // What was counted since the daemon started, and went to no owner.
   Amounts rest;
+  std::shared_ptr<const Positions> positions;
 };
 
 }  // namespace rooflined

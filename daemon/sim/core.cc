@@ -9,6 +9,8 @@ constexpr std::uint64_t k48Bits = 0xFFFF'FFFF'FFFF;
 constexpr std::uint64_t kWritableControlBits = 0x30F'FFD7'FFFF;
 // A little of all work is the kernel's, so that a missing mode bit shows.
 constexpr double kKernelShare = 0.02;
+// Of the instructions.
+constexpr double kBranchShare = 0.1, kMispredictedShare = 0.002;
 // Even an idle CPU wakes for interrupts.
 constexpr double kLeastBusy = 1e-5;
 
@@ -97,15 +99,18 @@ bool Core::IsMerged(unsigned counter) const {
   return counter % 2 == 0 && Runs(counter + 1) && EventOf(controls_[counter + 1]) == 0xFFF;
 }
 
+double Core::ShareCounted(std::uint64_t control) {
+  // Edge, invert, threshold and guest-only all count something else, which is not modelled.
+  if ((control & 0x100'FF84'0000) != 0) return 0;
+  return If((control & 0x1'0000) != 0, 1 - kKernelShare) +
+         If((control & 0x2'0000) != 0, kKernelShare);
+}
+
 void Core::Retune(double time) {
   for (unsigned counter = 0; counter < counters_; ++counter) {
     const std::uint64_t control = controls_[counter];
-    const double modes = If((control & 0x1'0000) != 0, 1 - kKernelShare) +
-                         If((control & 0x2'0000) != 0, kKernelShare);
-    // Edge, invert, threshold and guest-only all count something else, which is not modelled.
-    const bool plain = (control & 0x100'FF84'0000) == 0;
     const double rate = EventRate(EventOf(control), control >> 8 & 0xFF, IsMerged(counter));
-    counts_[counter].SetRate(time, If(Runs(counter) && plain, modes * rate));
+    counts_[counter].SetRate(time, If(Runs(counter), ShareCounted(control) * rate));
   }
   irperf_.SetRate(time, If((hwcr_ & 0x4000'0000) != 0, truth_.instructions.rate()));
 }
@@ -113,14 +118,19 @@ void Core::Retune(double time) {
 double Core::EventRate(unsigned event, unsigned unit_mask, bool merged) const {
   if (generation_ == Generation::kXeon) return XeonEventRate(event, unit_mask);
   const bool zen4_or_5 = generation_ == Generation::kZen4 || generation_ == Generation::kZen5;
-  // All memory is near. The L2 prefetcher fetches most lines of a stream before L1 asks for them.
+  // The L2 prefetcher fetches most lines of a stream before L1 asks for them.
   const double lines = work_.read_bytes_per_second / 64;
-  const double from_dram = If((unit_mask & 0x08) != 0, lines);
+  const double from_dram = If((unit_mask & 0x08) != 0, lines * (1 - work_.remote_share)) +
+ If((unit_mask & 0x40) != 0, lines * work_.remote_share);
   switch (event) {
     case 0x76:
       return truth_.cycles.rate();
     case 0xC0:
       return truth_.instructions.rate();
+    case 0xC2:
+      return kBranchShare * truth_.instructions.rate();
+    case 0xC3:
+      return kMispredictedShare * truth_.instructions.rate();
     case 0x03:
       return FlopRate(unit_mask, merged);
     case 0x08:
@@ -176,6 +186,17 @@ double Core::MicroOpRate(unsigned unit_mask) const {
 double Core::XeonEventRate(unsigned event, unsigned unit_mask) const {
   if (event == 0x3C && unit_mask == 0) return truth_.cycles.rate();
   if (event == 0xC0 && unit_mask == 0) return truth_.instructions.rate();
+  if (event == 0xC4 && unit_mask == 0) return kBranchShare * truth_.instructions.rate();
+  if (event == 0xC5 && unit_mask == 0) return kMispredictedShare * truth_.instructions.rate();
+  if (event == 0x2E) {
+    return If(unit_mask == 0x4F, work_.l3_accesses()) + If(unit_mask == 0x41, work_.l3_misses());
+  }
+  // Prefetchers fetch most lines before a load asks for them.
+  if (event == 0xD3) {
+    return 0.15 * work_.l3_misses() *
+           (If((unit_mask & 1) != 0, 1 - work_.remote_share) +
+            If((unit_mask & 2) != 0, work_.remote_share));
+  }
   if (event != 0xC7 || work_.precision == Precision::kBfloat16) return 0;
   // Instructions, with an FMA as two. Each width has a bit for double and the next for single.
   const unsigned scalar_bit = work_.precision == Precision::kDouble ? 1 : 2;

@@ -30,6 +30,8 @@ class Core {
   // Counts in a second of an event, in user and kernel mode together. `merged` says that the
   // counter has a Merge partner.
   double EventRate(unsigned event, unsigned unit_mask, bool merged) const;
+  // The share of those that a counter with this control sees.
+  static double ShareCounted(std::uint64_t control);
 
  private:
   bool Runs(unsigned counter) const;

@@ -11,7 +11,9 @@ MemorySystem::MemorySystem(const Model& model, unsigned socket)
     : memory_hertz_(model.memory_hertz),
       signature_(model.sockets[socket].Leaf(1).eax),
       umc_counters_(model.sockets[socket].Leaf(0x80000022).ebx >> 16 & 0xFF),
-      fabric_counters_(model.generation() < Generation::kZen4 ? 4 : 0) {
+      fabric_counters_(model.generation() < Generation::kZen4 ? 4 : model.sockets[socket].Leaf(0x80000022).ebx >> 10 & 0x3F),
+ old_fabric_(model.generation() < Generation::kZen4),
+ remote_share_(model.sockets.size() > 1 ? 0.1 : 0) {
   for (unsigned bit = 0; bit < 32; ++bit) {
     if ((model.ChannelMask(socket) >> bit & 1) != 0) channels_.push_back({.number = bit});
   }
@@ -58,7 +60,7 @@ bool MemorySystem::Write(double time, std::uint32_t address, std::uint64_t value
     counter.count.Set(time, static_cast<double>(value & k48Bits));
     return true;
   }
-  const std::uint64_t writable = umc ? 0x8000'03FF : 0x1800'000F'0040'FFFF;
+  const std::uint64_t writable = umc ? 0x8000'03FF : old_fabric_ ? 0x1800'000F'0040'FFFF : 0x3F'0F40'FFFF;
   if ((value & ~writable) != 0) return false;
   counter.control = value;
   Retune(time);
@@ -92,10 +94,17 @@ double MemorySystem::UmcEventRate(std::size_t channel, std::uint64_t bits) const
 }
 
 double MemorySystem::FabricEventRate(std::uint64_t bits) const {
-  const std::uint64_t event = (bits & 0xFF) | (bits >> 24 & 0xF00) | (bits >> 47 & 0x3000);
-  const bool dram =
-      !fabric_counters_.empty() && (event & 0x3F) == 0x07 && (bits >> 8 & 0xFF) == 0x38;
-  return Lines(event >> 6, dram, dram);
+  if (old_fabric_) {
+    const std::uint64_t event = (bits & 0xFF) | (bits >> 24 & 0xF00) | (bits >> 47 & 0x3000);
+    const bool dram = (event & 0x3F) == 0x07 && (bits >> 8 & 0xFF) == 0x38;
+    return Lines(event >> 6, dram, dram);
+  }
+  const std::uint64_t event = (bits & 0xFF) | (bits >> 24 & 0x3F00);
+  const std::uint64_t mask = (bits >> 8 & 0xFF) | (bits >> 16 & 0xF00);
+  if ((event & 0x3F) != 0x1F || (mask & 0x3FE) != 0x3FE) return 0;
+  const double share =
+      ((mask & 0x400) != 0 ? 1 - remote_share_ : 0) + ((mask & 0x800) != 0 ? remote_share_ : 0);
+  return share * Lines(event >> 6, (mask & 1) == 0, (mask & 1) != 0);
 }
 
 double MemorySystem::ImcEventRate(std::size_t channel, std::uint64_t bits) const {

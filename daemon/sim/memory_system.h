@@ -51,6 +51,9 @@ class MemorySystem {
   std::vector<Channel> channels_;
   std::vector<Counter> umc_counters_;
   std::vector<Counter> fabric_counters_;
+  bool old_fabric_;
+  // Of the traffic, what the other socket causes.
+  double remote_share_;
 };
 
 }  // namespace rooflined::sim

@@ -87,6 +87,13 @@ unsigned Model::DieOf(CpuId cpu) const {
   return core * sockets[socket].dies / sockets[socket].cores;
 }
 
+unsigned Model::L3Of(CpuId cpu) const {
+  const auto [socket, core] = PlaceOf(*this, cpu);
+  unsigned cache = core / 8;
+  for (unsigned before = 0; before < socket; ++before) cache += (sockets[before].cores + 7) / 8;
+  return cache;
+}
+
 std::vector<CpuId> Model::CpusOf(unsigned socket) const {
   std::vector<CpuId> result;
   for (std::uint32_t cpu = 0; cpu < cpus(); ++cpu) {

@@ -41,6 +41,8 @@ struct Model {
   unsigned cpus() const { return cores() * threads_per_core; }
   unsigned SocketOf(CpuId cpu) const;
   unsigned DieOf(CpuId cpu) const;
+  // Numbered on through the sockets. Eight cores share one, as on most EPYC.
+  unsigned L3Of(CpuId cpu) const;
   std::vector<CpuId> CpusOf(unsigned socket) const;
   // The memory channels of each of the socket's dies, whether or not they can be counted.
   std::uint32_t ChannelMask(unsigned socket) const;

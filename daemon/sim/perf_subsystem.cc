@@ -16,14 +16,18 @@ namespace {
 using enum Pmu::Kind;
 
 bool SameDie(const Model& model, Pmu::Kind kind, CpuId a, CpuId b) {
+  if (kind == kL3) return model.L3Of(a) == model.L3Of(b);
   return model.SocketOf(a) == model.SocketOf(b) &&
          (kind == kPower || model.DieOf(a) == model.DieOf(b));
 }
 
-// Linux gives AMD's FLOP event its Merge partner.
+// Linux gives AMD's FLOP event its Merge partner, and Intel's instructions and cycles their fixed
+// counters.
 unsigned CountersFor(const Pmu& pmu, std::uint64_t config) {
   if (pmu.counters == 0) return 0;
-  return pmu.counters == 6 && (config & 0xF'0000'00FF) == 0x03 ? 2 : 1;
+  if (pmu.kind != kCore) return 1;
+  if (pmu.counters == 8) return config == 0xC0 || config == 0x3C ? 0 : 1;
+  return (config & 0xF'0000'00FF) == 0x03 ? 2 : 1;
 }
 
 std::uint64_t Nanoseconds(const Meter& meter, double time) {
@@ -153,7 +157,9 @@ absl::StatusOr<std::unique_ptr<PerfEvent>> PerfSubsystem::Open(const perf_event_
   group->counters = counters;
   // A member that joins a running leader stays at 0.
   group->members.push_back(
-      {.kind = pmu->kind, .config = group->enabled ? 0xFFFF : attributes.config});
+      {.kind = pmu->kind,
+       .config = group->enabled ? 0xFFFF : attributes.config,
+       .modes = (attributes.exclude_user ? 0U : 0x1'0000U) | (attributes.exclude_kernel ? 0U : 0x2'0000U)});
   if (led_by == nullptr) {
     group->rank = attributes.pinned ? Rank::kPinned : Rank::kCpuWide;
     group->enabled = !attributes.disabled;
@@ -199,7 +205,8 @@ void PerfSubsystem::OnRawWrite(CpuId cpu, std::uint32_t address) {
     const bool shared = SameDie(silicon_.model(), pmu.kind, domain.cpu, cpu);
     const bool hit =
         (pmu.kind == kCore && domain.cpu == cpu && address - 0xC0010200 < 12) ||
-        (pmu.kind == kDataFabric && shared && address - 0xC0010240 < 8) ||
+        (pmu.kind == kDataFabric && shared && address - 0xC0010240 < 2 * pmu.counters) ||
+        (pmu.kind == kL3 && shared && address - 0xC0010230 < 12) ||
         (pmu.kind == kUmc && shared && (address - 0xC0010800) / 2 / pmu.counters == pmu.channel);
     for (Group& group : domain.groups) {
       for (Member& member : group.members) member.spoilt |= hit && member.kind != kMsr;
@@ -251,7 +258,7 @@ void PerfSubsystem::Run(const Domain& domain, Group& group, double share) {
   for (Member& member : group.members) {
     // A counter that someone reprogrammed counts something else, at a believable rate.
     const double rate =
-        EventRate(silicon_, member.kind, domain.pmu.channel, domain.cpu, member.config);
+        EventRate(silicon_, member.kind, domain.pmu.channel, domain.cpu, member.config | (member.kind == kCore ? member.modes : 0));
     member.count.SetRate(silicon_.time(), share * rate * (member.spoilt ? 1.7 : 1));
   }
 }

@@ -60,6 +60,7 @@ class PerfSubsystem {
   struct Member {
     Pmu::Kind kind;
     std::uint64_t config;
+    std::uint64_t modes;
     Meter count;
     bool spoilt = false;
   };

@@ -1,5 +1,6 @@
 #include "daemon/sim/pmus.h"
 
+#include <algorithm>
 #include <bit>
 
 #include <absl/strings/str_cat.h>
@@ -37,6 +38,17 @@ void AddAmdUncore(const Silicon& silicon, const PerfOptions& options, std::vecto
                   .cpumask = dies,
                   .files = {{"format/event", old ? "config:0-7,32-35,59-60" : "config:0-7,32-37"},
                             {"format/umask", old ? "config:8-15" : "config:8-15,24-27"}}});
+  std::map<unsigned, CpuId> caches;
+  for (std::uint32_t cpu = 0; cpu < model.cpus(); ++cpu) {
+    if (silicon.IsOnline(CpuId{cpu})) caches.try_emplace(model.L3Of(CpuId{cpu}), CpuId{cpu});
+  }
+  Pmu& l3 = pmus.emplace_back(
+      Pmu{.name = "amd_l3",
+          .kind = kL3,
+          .counters = 6,
+          .files = {{"format/event", "config:0-7"}, {"format/umask", "config:8-15"}}});
+  for (const auto& [cache, cpu] : caches) l3.cpumask.push_back(cpu);
+  std::ranges::sort(l3.cpumask);
 
   // They are numbered on through the sockets.
   unsigned number = 0;
@@ -115,7 +127,8 @@ std::vector<Pmu> MakePmus(const Silicon& silicon, const PerfOptions& options) {
                     .kind = kCore,
                     .counters = intel ? 8U : 6U,
                     .files = {{"format/event", intel ? "config:0-7" : "config:0-7,32-35"},
-                              {"format/umask", "config:8-15"}}});
+                              {"format/umask", "config:8-15"},
+{"format/edge", "config:18"}, {"format/inv", "config:23"}, {"format/cmask", "config:24-31"}}});
   }
   if (!guest && options.rapl_loaded)
     pmus.push_back(PowerPmu(silicon, intel && options.has_dram_energy));
@@ -148,13 +161,15 @@ double EventRate(Silicon& silicon, Pmu::Kind kind, unsigned channel, CpuId cpu,
   const unsigned event = (config & 0xFF) | (config >> 24 & 0xF00);
   switch (kind) {
     case kCore:
-      return silicon.CoreOf(cpu).EventRate(event, config >> 8 & 0xFF, /*merged=*/true);
+      return Core::ShareCounted(config) * silicon.CoreOf(cpu).EventRate(event, config >> 8 & 0xFF, /*merged=*/true);
     case kMsr:
       return MsrRate(silicon, cpu, config);
     case kUmc:
       return silicon.MemoryOf(cpu).UmcEventRate(channel, config);
     case kDataFabric:
       return silicon.MemoryOf(cpu).FabricEventRate(config);
+    case kL3:
+      return silicon.L3Of(cpu).EventRate(config);
     case kImc:
     case kImcFreeRunning:
       return silicon.MemoryOf(cpu).ImcEventRate(channel, config);

@@ -29,7 +29,7 @@ struct PerfOptions {
 };
 
 struct Pmu {
-  enum class Kind { kCore, kMsr, kUmc, kDataFabric, kImc, kImcFreeRunning, kPower };
+  enum class Kind { kCore, kMsr, kUmc, kDataFabric, kL3, kImc, kImcFreeRunning, kPower };
 
   std::string name;
   Kind kind;
@@ -49,7 +49,8 @@ std::vector<Pmu> MakePmus(const Silicon& silicon, const PerfOptions& options);
 // Their files in sysfs.
 std::map<std::string, std::string> DescribePmus(const std::vector<Pmu>& pmus);
 
-// Counts in a second of an event, were it to run all the time.
+// Counts in a second of an event, were it to run all the time. A core event's `config` has the
+// mode bits that the kernel adds.
 double EventRate(Silicon& silicon, Pmu::Kind kind, unsigned channel, CpuId cpu,
                  std::uint64_t config);
 

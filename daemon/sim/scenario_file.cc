@@ -73,6 +73,8 @@ Work ReadWork(const TomlTable& table, const Model& model) {
   work.scalar_share = table.Number("scalar_share", 0, 1).value_or(0);
   work.read_bytes_per_second = table.Number("read_bytes_per_second", 0, 1e12).value_or(0);
   work.write_bytes_per_second = table.Number("write_bytes_per_second", 0, 1e12).value_or(0);
+  work.remote_share = table.Number("remote_share", 0, 1).value_or(0);
+  work.l3_miss_share = table.Number("l3_miss_share", 0.01, 1).value_or(work.l3_miss_share);
   return work;
 }
 

@@ -19,7 +19,8 @@ Silicon::Silicon(Model model) : model_(std::move(model)) {
   for (std::uint32_t number = 0; number < model_.cpus(); ++number) {
     const CpuId cpu{number};
     cpus_.push_back(
-        {.socket = model_.SocketOf(cpu), .die = model_.DieOf(cpu), .core = Core(model_)});
+        {.socket = model_.SocketOf(cpu), .die = model_.DieOf(cpu), .cache = model_.L3Of(cpu), .core = Core(model_)});
+    if (cpus_.back().cache == caches_.size()) caches_.emplace_back(model_);
   }
   for (unsigned socket = 0; socket < model_.sockets.size(); ++socket) {
     packages_.push_back({.dies = {model_.sockets[socket].dies, MemorySystem(model_, socket)}});
@@ -50,6 +51,13 @@ void Silicon::SetOnline(CpuId id, bool online) {
 }
 
 void Silicon::Rebalance() {
+  std::vector<L3Cache::Traffic> traffic(caches_.size());
+  for (const Cpu& cpu : cpus_) {
+    traffic[cpu.cache].accesses += cpu.core.work().l3_accesses();
+    traffic[cpu.cache].misses += cpu.core.work().l3_misses();
+  }
+  for (std::size_t i = 0; i < caches_.size(); ++i) caches_[i].SetTraffic(time_, traffic[i]);
+
   for (unsigned socket = 0; socket < packages_.size(); ++socket) {
     Package& package = packages_[socket];
     std::vector<double> reads(package.dies.size(), kBackgroundReadBytes);
@@ -90,6 +98,7 @@ CpuidLeaf Silicon::Cpuid(CpuId id, std::uint32_t leaf) const {
 std::optional<std::uint64_t> Silicon::Read(CpuId id, std::uint32_t address) const {
   const Cpu& cpu = cpus_[Number(id)];
   if (const auto value = cpu.core.Read(time_, address)) return value;
+  if (const auto value = caches_[cpu.cache].Read(time_, address)) return value;
   const Package& package = packages_[cpu.socket];
   if (address == 0xC0010299) return 0xA1003;
   if (address != 0xC001029B) return package.dies[cpu.die].Read(time_, address);
@@ -102,6 +111,7 @@ std::optional<std::uint64_t> Silicon::Read(CpuId id, std::uint32_t address) cons
 
 bool Silicon::Write(CpuId cpu, std::uint32_t address, std::uint64_t value) {
   return cpus_[Number(cpu)].core.Write(time_, address, value) ||
+         caches_[cpus_[Number(cpu)].cache].Write(time_, address, value) ||
          MemoryOf(cpu).Write(time_, address, value);
 }
 
@@ -141,8 +151,10 @@ std::vector<RegisterValue> Silicon::ProgrammedControls() const {
     }
   };
   std::set<std::pair<unsigned, unsigned>> dies;
+  std::set<unsigned> caches;
   for (std::uint32_t number = 0; number < cpus_.size(); ++number) {
     scan(CpuId{number}, 0xC0010200);
+    if (caches.insert(cpus_[number].cache).second) scan(CpuId{number}, 0xC0010230);
     if (!dies.emplace(cpus_[number].socket, cpus_[number].die).second) continue;
     scan(CpuId{number}, 0xC0010240);
     scan(CpuId{number}, 0xC0010800);

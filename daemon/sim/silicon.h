@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon/sim/core.h"
+#include "daemon/sim/l3_cache.h"
 #include "daemon/sim/memory_system.h"
 #include "daemon/sim/model.h"
 
@@ -59,16 +60,17 @@ class Silicon {
 
   const Core& CoreOf(CpuId cpu) const { return cpus_[Number(cpu)].core; }
   MemorySystem& MemoryOf(CpuId id);
+  const L3Cache& L3Of(CpuId cpu) const { return caches_[cpus_[Number(cpu)].cache]; }
   double PackageWatts(CpuId cpu) const { return PackageOf(cpu).joules.rate(); }
   double DramWatts(CpuId cpu) const { return PackageOf(cpu).dram_joules.rate(); }
   SocketTruth Truth(unsigned socket) const;
 
-  // Every event select that is not zero. One CPU stands for each die's shared registers.
+  // Every event select that is not zero. One CPU stands for each die's and each cache's shared registers.
   std::vector<RegisterValue> ProgrammedControls() const;
 
  private:
   struct Cpu {
-    unsigned socket, die;
+    unsigned socket, die, cache;
     Core core;
     Work assigned;
     bool online = true;
@@ -85,6 +87,7 @@ class Silicon {
   Model model_;
   double time_ = 0;
   std::vector<Cpu> cpus_;
+  std::vector<L3Cache> caches_;
   std::vector<Package> packages_;
   std::function<void()> listener_;
 };

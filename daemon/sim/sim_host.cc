@@ -160,6 +160,8 @@ void SimHost::WriteTopology() {
     }
     const std::string topology = absl::StrCat(kCpuDirectory, "cpu", cpu, "/topology/");
     files_[topology + "physical_package_id"] = absl::StrCat(model.SocketOf(CpuId{cpu}), "\n");
+    files_[absl::StrCat(kCpuDirectory, "cpu", cpu, "/cache/index3/id")] =
+        absl::StrCat(model.L3Of(CpuId{cpu}), "\n");
     files_[topology + "thread_siblings_list"] = FormatCpuList(siblings) + "\n";
   }
   files_[absl::StrCat(kCpuDirectory, "online")] = FormatCpuList(online) + "\n";

@@ -16,7 +16,13 @@ struct Work {
   unsigned vector_bits = 512;
   double read_bytes_per_second = 0;
   double write_bytes_per_second = 0;
+  // The share of the reads that another NUMA node serves.
+  double remote_share = 0;
+  // The share of the requests to L3 that miss it, and so are those reads.
+  double l3_miss_share = 0.4;
 
+  double l3_misses() const { return read_bytes_per_second / 64; }
+  double l3_accesses() const { return l3_misses() / l3_miss_share; }
   double lanes() const {
     return vector_bits / (precision == Precision::kDouble   ? 64.0
                           : precision == Precision::kSingle ? 32.0

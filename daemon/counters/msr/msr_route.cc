@@ -1,6 +1,7 @@
 #include "daemon/counters/msr/msr_route.h"
 
 #include <algorithm>
+#include <map>
 
 #include <absl/strings/match.h>
 
@@ -10,6 +11,7 @@
 #include "daemon/counters/msr/programmed_counters.h"
 #include "daemon/counters/msr/registers.h"
 #include "daemon/counters/msr/running_registers.h"
+#include "daemon/events/generations.h"
 
 namespace rooflined {
 namespace msr {
@@ -28,7 +30,13 @@ std::optional<CounterLayout> LayoutOf(const Processor& processor, const Site& si
     return CounterLayout{.first_control = kFirstFabricControl,
                          .counters = site.counters,
                          .enable = core::kEnable,
-                         .encode = fabric::Control};
+                         .encode = kZen2And3.Has(processor.microarchitecture) ? fabric::Zen2Control : fabric::Zen4Control};
+  }
+  if (site.unit == Unit::kL3) {
+    return CounterLayout{.first_control = kFirstL3Control,
+                         .counters = site.counters,
+                         .enable = core::kEnable,
+                         .encode = processor.family == 0x17 ? l3::Zen2Control : l3::Zen3Control};
   }
   if (site.unit == Unit::kUmc) {
     return CounterLayout{.first_control = kFirstUmcControl + kStride * site.first_counter,
@@ -44,9 +52,7 @@ class MsrBank final : public Bank {
  public:
   MsrBank(Host& host, std::string site, CpuId reader, std::optional<CounterLayout> layout,
           const std::vector<const EventSet*>& sets)
-      : host_(host), site_(std::move(site)), reader_(reader), layout_(layout) {
-    for (const EventSet* set : sets) readings_.push_back({.set = set});
-  }
+      : host_(host), site_(std::move(site)), reader_(reader), layout_(layout), readings_(ReadingsFor(sets)) {}
 
   absl::Span<const Reading> Read(const Conditions& conditions) override {
     if (!connected_) {
@@ -56,11 +62,22 @@ class MsrBank final : public Bank {
     }
     for (Reading& reading : readings_) reading.ClearInterval();
     if (counters_) counters_->Read(conditions);
-    for (RunningRegister& running : registers_) running.Read(counters_ && counters_->disturbed());
+    for (Reading& reading : readings_) {
+      if (reading.set->needs_counters()) continue;
+      auto& running = registers_.try_emplace(reading.set, port(), *reading.set).first->second;
+      running.Read(counters_ && counters_->disturbed(), reading);
+    }
     return readings_;
   }
 
+  void Change(const std::vector<const EventSet*>& sets) override {
+    readings_ = ReadingsFor(sets, readings_);
+    if (counters_) counters_->Want(absl::MakeSpan(readings_));
+  }
+
  private:
+  Port port() { return {.host = host_, .cpu = reader_, .device = *device_, .claims = *claims_}; }
+
   std::optional<Fault> Connect() {
     if (!claims_) {
       auto device = host_.OpenMsr(reader_);
@@ -72,16 +89,7 @@ class MsrBank final : public Bank {
       return ExplainFailure(host_, status);
     }
 
-    const Port port{.host = host_, .cpu = reader_, .device = *device_, .claims = *claims_};
-    std::vector<Reading*> programmed;
-    for (Reading& reading : readings_) {
-      if (reading.set->needs_counters()) {
-        programmed.push_back(&reading);
-      } else {
-        registers_.emplace_back(port, reading);
-      }
-    }
-    if (layout_) counters_.emplace(port, *layout_, programmed);
+    if (layout_) counters_.emplace(port(), *layout_).Want(absl::MakeSpan(readings_));
     connected_ = true;
     return std::nullopt;
   }
@@ -95,7 +103,7 @@ class MsrBank final : public Bank {
   std::unique_ptr<MsrDevice> device_;
   std::unique_ptr<Claims> claims_;
   std::optional<ProgrammedCounters> counters_;
-  std::vector<RunningRegister> registers_;
+  std::map<const EventSet*, RunningRegister> registers_;
 };
 
 class MsrRoute final : public Route {
@@ -130,7 +138,7 @@ class MsrRoute final : public Route {
                           const std::vector<const EventSet*>& chosen) {
       return std::make_unique<MsrBank>(host, name, reader, layout, chosen);
     };
-    if (site.unit != Unit::kDataFabric) return open(sets);
+    if (!site.takes_turns(*sets.front())) return open(sets);
     return std::make_unique<AlternatingBank>(
         *sets.front(), [open](const EventSet& half) { return open({&half}); });
   }

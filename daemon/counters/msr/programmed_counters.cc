@@ -20,11 +20,24 @@ constexpr CounterMask Bit(unsigned counter) { return CounterMask{1} << counter; 
 
 }  // namespace
 
-ProgrammedCounters::ProgrammedCounters(Port port, CounterLayout layout,
-                                       const std::vector<Reading*>& readings)
+ProgrammedCounters::ProgrammedCounters(Port port, CounterLayout layout)
     : port_(port), layout_(layout) {
   layout_.counters = std::min(layout_.counters, 64U);
-  for (Reading* reading : readings) runs_.push_back({.reading = reading});
+}
+
+void ProgrammedCounters::Want(absl::Span<Reading> readings) {
+  std::vector<Run> before = std::exchange(runs_, {});
+  for (Reading& reading : readings) {
+    if (!reading.set->needs_counters()) continue;
+    Run& run = runs_.emplace_back(Run{.set = reading.set});
+    if (const auto known = std::ranges::find(before, run.set, &Run::set); known != before.end()) {
+      run = std::move(*known);
+      before.erase(known);
+    }
+    run.reading = &reading;
+  }
+  for (Run& run : before) Stop(run);
+  backoff_ = {};
 }
 
 std::uint32_t ProgrammedCounters::Control(unsigned counter) const {
@@ -32,7 +45,8 @@ std::uint32_t ProgrammedCounters::Control(unsigned counter) const {
 }
 
 void ProgrammedCounters::Read(const Conditions& conditions) {
-  disturbed_ = false;
+  // With no control of ours in the row, another tool would come and go unseen.
+  disturbed_ = runs_.empty();
 
   // Counters first and controls after: a control that is still ours vouches for what was read.
   for (Run& run : runs_) {
@@ -46,7 +60,8 @@ void ProgrammedCounters::Read(const Conditions& conditions) {
     if (run.placed()) Settle(run, gate);
   }
 
-  if (!std::ranges::all_of(runs_, &Run::placed) && backoff_.Due(port_.host.Now())) {
+  const bool unsettled = !std::ranges::all_of(runs_, &Run::placed) || !unreleased_.empty();
+  if (unsettled && backoff_.Due(port_.host.Now())) {
     Replan(conditions);
   }
 }
@@ -65,7 +80,7 @@ absl::StatusOr<ProgrammedCounters::Sample> ProgrammedCounters::ReadCounters(cons
 absl::StatusOr<std::optional<Discard>> ProgrammedCounters::CheckControls(const Run& run,
                                                                          std::uint64_t gate) {
   std::optional<Discard> lost;
-  const CounterMask counters = CountersOf(*run.reading->set, run.placement);
+  const CounterMask counters = CountersOf(*run.set, run.placement);
   if ((gate & counters) != counters) lost = Discard::kStopped;
   for (const Claim& control : run.controls) {
     const auto value = port_.device.Read(control.address);
@@ -140,8 +155,8 @@ void ProgrammedCounters::Replan(const Conditions& conditions) {
   CounterMask held = 0;
   std::vector<Demand> demands;
   for (const Run& run : runs_) {
-    demands.push_back({run.reading->set, run.placement});
-    held |= CountersOf(*run.reading->set, run.placement);
+    demands.push_back({run.set, run.placement});
+    held |= CountersOf(*run.set, run.placement);
   }
   // The watchdog's counter is usually enabled. Where we do not see it, keep its place for it.
   const CounterMask all = FirstCounters(layout_.counters);
@@ -168,7 +183,7 @@ void ProgrammedCounters::Replan(const Conditions& conditions) {
 
 absl::StatusOr<CounterMask> ProgrammedCounters::FindFreeCounters() {
   CounterMask unknown = FirstCounters(layout_.counters);
-  for (const Run& run : runs_) unknown &= ~CountersOf(*run.reading->set, run.placement);
+  for (const Run& run : runs_) unknown &= ~CountersOf(*run.set, run.placement);
   const bool in_setup = port_.host.Now() < setup_ends_;
   CounterMask free = 0;
   for (; unknown != 0; unknown &= unknown - 1) {
@@ -188,7 +203,7 @@ Fault ProgrammedCounters::ExplainNoRoom(const Run& run, const Conditions& condit
                                         CounterMask foreign) const {
   const int others = std::popcount(foreign);
   if (others == 0 || (others == 1 && layout_.hosts_watchdog && conditions.nmi_watchdog)) {
-    return NoRoom(run.reading->set->source, layout_.counters, /*nmi_watchdog=*/others == 1);
+    return NoRoom(run.set->source, layout_.counters, /*nmi_watchdog=*/others == 1);
   }
   return {Cause::kCountersInUse,
           absl::StrFormat("another tool holds %d of the %d counters at MSR 0x%X of CPU %d", others,
@@ -221,7 +236,7 @@ std::optional<Fault> ProgrammedCounters::Start(Run& run, const Placement& placem
 
 absl::Status ProgrammedCounters::ClaimControls(Run& run) {
   for (std::size_t i = 0; i < run.placement.size(); ++i) {
-    const Event& event = run.reading->set->events[i];
+    const Event& event = run.set->events[i];
     if (event.slot == Slot::kCounterPair) {
       run.controls.push_back({.address = Control(run.placement[i] + 1), .ours = core::kMerge});
     }
@@ -252,14 +267,14 @@ absl::Status ProgrammedCounters::Program(const Run& run) {
   // These bits are never cleared again: by then the kernel's own counters may depend on them.
   const auto gate = port_.device.Read(kGlobalControl);
   if (!gate.ok()) return gate.status();
-  const std::uint64_t open = *gate | CountersOf(*run.reading->set, run.placement);
+  const std::uint64_t open = *gate | CountersOf(*run.set, run.placement);
   return open == *gate ? absl::OkStatus() : port_.device.Write(kGlobalControl, open);
 }
 
 void ProgrammedCounters::Stop(Run& run) {
   for (const Claim& control : run.controls) unreleased_.push_back(control.address);
   Release().IgnoreError();
-  run = Run{.reading = run.reading};
+  run = Run{.set = run.set, .reading = run.reading};
 }
 
 absl::Status ProgrammedCounters::Release() {

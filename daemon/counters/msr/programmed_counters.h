@@ -31,12 +31,16 @@ struct CounterLayout {
 // any that someone changed.
 class ProgrammedCounters {
  public:
-  ProgrammedCounters(Port port, CounterLayout layout, const std::vector<Reading*>& readings);
+  ProgrammedCounters(Port port, CounterLayout layout);
+
+  // From now on it keeps the sets of these counting, as far as they need counters. It releases any
+  // others at once.
+  void Want(absl::Span<Reading> readings);
 
   // Fills in the readings, then claims what is missing. A quiet call writes no register.
   void Read(const Conditions& conditions);
 
-  // Whether the last Read met another tool's work.
+  // Whether the last Read may have met another tool's work.
   bool disturbed() const { return disturbed_; }
 
  private:
@@ -46,6 +50,7 @@ class ProgrammedCounters {
   };
 
   struct Run {
+    const EventSet* set;
     Reading* reading;
     Placement placement;
     // In the order in which they are enabled.

@@ -16,6 +16,7 @@ inline constexpr std::uint32_t kIrperf = 0xC000'00E9;
 inline constexpr std::uint32_t kGlobalControl = 0xC000'0301;
 inline constexpr std::uint32_t kHwcr = 0xC001'0015;
 inline constexpr std::uint32_t kFirstCoreControl = 0xC001'0200;
+inline constexpr std::uint32_t kFirstL3Control = 0xC001'0230;
 inline constexpr std::uint32_t kFirstFabricControl = 0xC001'0240;
 inline constexpr std::uint32_t kPowerUnit = 0xC001'0299;
 inline constexpr std::uint32_t kPackageEnergy = 0xC001'029B;
@@ -34,8 +35,11 @@ inline constexpr BitField kEventLow{.low = 0, .width = 8};
 inline constexpr BitField kUnitMask{.low = 8, .width = 8};
 inline constexpr BitField kUser{.low = 16};
 inline constexpr BitField kKernel{.low = 17};
+inline constexpr BitField kEdge{.low = 18};
 inline constexpr BitField kInterrupt{.low = 20};
 inline constexpr BitField kEnable{.low = 22};
+inline constexpr BitField kInvert{.low = 23};
+inline constexpr BitField kThreshold{.low = 24, .width = 8};
 inline constexpr BitField kEventHigh{.low = 32, .width = 4};
 
 constexpr std::uint64_t Select(std::uint64_t code) {
@@ -44,8 +48,10 @@ constexpr std::uint64_t Select(std::uint64_t code) {
 
 // The interrupt bit stays clear: the kernel would not know what to do with the NMI.
 constexpr std::uint64_t Control(const Event& event) {
-  return Select(event.code) | kUnitMask.Place(event.mask) | kUser.Mask() | kKernel.Mask() |
-         kEnable.Mask();
+  const auto& [user, kernel, edge, invert, threshold] = event.modifiers;
+  return Select(event.code) | kUnitMask.Place(event.mask) | kUser.Place(user) |
+         kKernel.Place(kernel) | kEdge.Place(edge) | kInvert.Place(invert) |
+         kThreshold.Place(threshold) | kEnable.Mask();
 }
 
 inline constexpr std::uint64_t kMerge = Select(0xFFF) | kEnable.Mask();
@@ -57,17 +63,47 @@ constexpr bool NeedsMerge(std::uint64_t control) {
 
 }  // namespace core
 
-// The Data Fabric of Zen 2 and 3. It has no user and kernel bits, and two more event bits.
+// The Data Fabric has no user and kernel bits, and more bits for the event.
 namespace fabric {
 
-inline constexpr BitField kEventTop{.low = 59, .width = 2};
-
-constexpr std::uint64_t Control(const Event& event) {
+constexpr std::uint64_t Zen2Control(const Event& event) {
+  constexpr BitField kEventTop{.low = 59, .width = 2};
   return core::Select(event.code) | kEventTop.Place(event.code >> 12) |
          core::kUnitMask.Place(event.mask) | core::kEnable.Mask();
 }
 
+constexpr std::uint64_t Zen4Control(const Event& event) {
+  constexpr BitField kEventHigh{.low = 32, .width = 6};
+  constexpr BitField kUnitMaskHigh{.low = 24, .width = 4};
+  return core::kEventLow.Place(event.code) | kEventHigh.Place(event.code >> 8) |
+         core::kUnitMask.Place(event.mask) | kUnitMaskHigh.Place(event.mask >> 8) |
+         core::kEnable.Mask();
+}
+
 }  // namespace fabric
+
+// Both select every slice, core and thread of the cache.
+namespace l3 {
+
+constexpr std::uint64_t Select(const Event& event) {
+  return core::kEventLow.Place(event.code) | core::kUnitMask.Place(event.mask) |
+         core::kEnable.Mask();
+}
+
+constexpr std::uint64_t Zen2Control(const Event& event) {
+  constexpr BitField kSlices{.low = 48, .width = 4};
+  constexpr BitField kThreads{.low = 56, .width = 8};
+  return Select(event) | kSlices.Mask() | kThreads.Mask();
+}
+
+constexpr std::uint64_t Zen3Control(const Event& event) {
+  constexpr BitField kAllSlices{.low = 46};
+  constexpr BitField kAllCores{.low = 47};
+  constexpr BitField kThreads{.low = 56, .width = 2};
+  return Select(event) | kAllSlices.Mask() | kAllCores.Mask() | kThreads.Mask();
+}
+
+}  // namespace l3
 
 namespace umc {
 

@@ -33,14 +33,14 @@ const RegisterSpec* FindRegister(Quantity quantity) {
   return nullptr;
 }
 
-RunningRegister::RunningRegister(Port port, Reading& reading)
-    : port_(port), reading_(reading), spec_(*FindRegister(reading.set->events.front().quantity)) {}
+RunningRegister::RunningRegister(Port port, const EventSet& set)
+    : port_(port), spec_(*FindRegister(set.events.front().quantity)) {}
 
-void RunningRegister::Read(bool disturbed) {
+void RunningRegister::Read(bool disturbed, Reading& reading) {
   if (!prepared_) {
     if (!backoff_.Due(port_.host.Now())) return;
-    reading_.fault = Prepare();
-    prepared_ = !reading_.fault;
+    reading.fault = Prepare();
+    prepared_ = !reading.fault;
     backoff_.Record(/*failed=*/!prepared_, port_.host.Now());
     if (!prepared_) return;
   }
@@ -49,16 +49,16 @@ void RunningRegister::Read(bool disturbed) {
   const auto value = port_.device.Read(spec_.address);
   time.after = port_.host.Now();
   if (!value.ok()) {
-    if (last_) reading_.DiscardInterval(Discard::kReadError);
-    reading_.fault = ExplainFailure(port_.host, value.status());
+    if (last_) reading.DiscardInterval(Discard::kReadError);
+    reading.fault = ExplainFailure(port_.host, value.status());
     last_.reset();
     return;
   }
 
-  reading_.fault.reset();
+  reading.fault.reset();
   if (last_) {
-    reading_.SetInterval(last_time_, time);
-    reading_.SetWrappingCount(0, *last_, *value, spec_.width, scale_);
+    reading.SetInterval(last_time_, time);
+    reading.SetWrappingCount(0, *last_, *value, spec_.width, scale_);
   }
   // LIKWID clears IRPERF's enable bit when it ends. Reading HWCR at every sweep would cost each CPU
   // one more interrupt, so it is read where there is a sign of that.
@@ -66,7 +66,7 @@ void RunningRegister::Read(bool disturbed) {
   last_ = *value;
   last_time_ = time;
   if (suspect && IrperfWasStopped()) {
-    reading_.DiscardInterval(Discard::kStopped);
+    reading.DiscardInterval(Discard::kStopped);
     prepared_ = false;
     last_.reset();
   }

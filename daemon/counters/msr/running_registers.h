@@ -26,10 +26,10 @@ const RegisterSpec* FindRegister(Quantity quantity);
 // Reads a set that consists of one such register.
 class RunningRegister {
  public:
-  RunningRegister(Port port, Reading& reading);
+  RunningRegister(Port port, const EventSet& set);
 
   // `disturbed` says that another tool has been at this CPU's counters.
-  void Read(bool disturbed);
+  void Read(bool disturbed, Reading& reading);
 
  private:
   std::optional<Fault> Prepare();
@@ -37,7 +37,6 @@ class RunningRegister {
   bool IrperfWasStopped();
 
   Port port_;
-  Reading& reading_;
   const RegisterSpec& spec_;
   bool prepared_ = false;
   double scale_ = 1;

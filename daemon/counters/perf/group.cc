@@ -17,11 +17,13 @@ absl::StatusOr<Group> Group::Open(PerfEvents& kernel, CpuId cpu,
   Group group;
   for (const Encoding& encoding : encodings) {
     PerfEvent* leader = group.events_.empty() ? nullptr : group.events_.front().get();
-    // No exclude bit is set: the uncore, power and msr PMUs refuse all of them.
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
     attributes.type = encoding.type;
     attributes.config = encoding.config;
+    // No other exclude bit is set: the uncore, power and msr PMUs refuse all of them.
+    attributes.exclude_user = encoding.exclude_user ? 1 : 0;
+    attributes.exclude_kernel = encoding.exclude_kernel ? 1 : 0;
     attributes.read_format =
         PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     // A member that joins a running leader can stay at 0.

@@ -16,12 +16,16 @@ using namespace std::chrono_literals;
 
 // Each try makes a profiler share the counters for one interval.
 constexpr Duration kTimeShrunk = 60s;
+// Joining the groups again saves a read at each sweep, and costs a moment's counts.
+constexpr Duration kTimeSplit = 60s;
 // Before its fix in 2025, Linux lets a full UMC counter freeze, which the data slots can reach in
 // 12 hours. Only closing the event clears it.
 constexpr Duration kUmcLifetime = 4h;
 constexpr Duration kUmcMayFreeze = 9h;
 // The kernel takes IRPERF for 64 bits wide, which it may not be.
 constexpr BitField kIrperfWidth{.low = 0, .width = 48};
+
+bool IsSessions(const EventSet* set) { return set->source == Source::kSession; }
 
 bool IsIrperf(const Reading& reading) {
   return reading.set->source == Source::kInstructions && !reading.set->needs_counters();
@@ -34,6 +38,12 @@ Fault Contested(CpuId cpu) {
           "none while a profiler runs; otherwise look for another monitoring agent"};
 }
 
+Fault Refused(Host& host, const absl::Status& status) {
+  if (ErrnoOf(status) != EINVAL) return ExplainFailure(host, status);
+  return {Cause::kUnsupported, absl::StrCat("the kernel refuses the events (", status.message(), ")"),
+          "ask for fewer at a time, and check their fields"};
+}
+
 Fault RawWriter(CpuId cpu) {
   return {Cause::kCountersInUse,
           absl::StrCat("another program has written to /dev/cpu/", Number(cpu),
@@ -44,9 +54,38 @@ Fault RawWriter(CpuId cpu) {
 
 }  // namespace
 
-PerfBank::PerfBank(Host& host, Site site, CpuId reader, std::vector<EncodedSet> sets)
-    : host_(host), site_(std::move(site)), reader_(reader), sets_(std::move(sets)) {
-  for (const EncodedSet& encoded : sets_) readings_.push_back({.set = encoded.set});
+PerfBank::PerfBank(Host& host, Site site, CpuId reader, const Encoder& encode,
+                   const std::vector<const EventSet*>& sets)
+    : host_(host),
+      site_(std::move(site)),
+      reader_(reader),
+      encode_(encode),
+      readings_(ReadingsFor(sets)) {
+  for (const EventSet* set : sets) encodings_[set] = encode(*set);
+}
+
+void PerfBank::Change(const std::vector<const EventSet*>& sets) {
+  const auto leaves = [&](const EventSet* set) { return std::ranges::count(sets, set) == 0; };
+  for (const Reading& reading : readings_) {
+    if (leaves(reading.set) && !IsSessions(reading.set)) split_until_ = host_.Now() + kTimeSplit;
+  }
+  for (Running& running : groups_) {
+    for (Member& member : running.members) {
+      if (leaves(member.set)) member.set = nullptr;
+    }
+  }
+  std::erase_if(encodings_, [&](const auto& entry) { return leaves(entry.first); });
+  for (const EventSet* set : sets) {
+    if (!encodings_.contains(set)) encodings_[set] = encode_(*set);
+  }
+  readings_ = ReadingsFor(sets, readings_);
+  rearrange_ = true;
+  shrunk_until_.reset();
+  backoff_ = {};
+}
+
+Reading& PerfBank::ReadingOf(const Member& member) {
+  return *std::ranges::find(readings_, member.set, &Reading::set);
 }
 
 absl::Span<const Reading> PerfBank::Read(const Conditions& conditions) {
@@ -61,6 +100,11 @@ absl::Span<const Reading> PerfBank::Read(const Conditions& conditions) {
     keep = false;
   }
   if (site_.unit == Unit::kUmc && now - opened_ >= kUmcLifetime) keep = false;
+  if (split_until_ && now >= *split_until_ &&
+      std::ranges::none_of(readings_, IsSessions, &Reading::set)) {
+    split_until_.reset();
+    rearrange_ = true;
+  }
   // Review comes first, because a raw writer may have begun.
   reopen_ = !keep;
   return readings_;
@@ -83,7 +127,7 @@ bool PerfBank::Collect() {
     Count(running, *delta);
 
     const bool behind = delta->running < delta->enabled * 99 / 100 && !takes_turns();
-    if (behind && !shrunk_until_ && site_.counters > 0) {
+    if (behind && !shrunk_until_ && site_.counters > 0 && !IsSessions(readings_.front().set)) {
       shrunk_until_ = began + kTimeShrunk;
       keep = false;
     }
@@ -108,12 +152,13 @@ void PerfBank::Count(const Running& running, const Group::Delta& delta) {
   }
   for (std::size_t i = 0; i < running.members.size(); ++i) {
     const auto [set, event] = running.members[i];
-    Reading& reading = readings_[set];
+    if (set == nullptr) continue;
+    Reading& reading = ReadingOf(running.members[i]);
     if (reading.discarded) continue;
     const std::uint64_t count =
         IsIrperf(reading) ? kIrperfWidth.Get(delta.counts[i]) : delta.counts[i];
     reading.counts[event] =
-        static_cast<double>(count) * sets_[set].encodings[event].scale * delta.Scale();
+        static_cast<double>(count) * encodings_[set][event].scale * delta.Scale();
     // The kernel stamps the counts as it reads them, so there is no slack.
     reading.seconds = ToSeconds(delta.enabled);
     reading.scaled = reading.scaled || delta.running < delta.enabled;
@@ -135,7 +180,9 @@ void PerfBank::CheckIrperf() {
 }
 
 void PerfBank::DiscardAll(const Running& running, Discard reason) {
-  for (const Member& member : running.members) readings_[member.set].DiscardInterval(reason);
+  for (const Member& member : running.members) {
+    if (member.set != nullptr) ReadingOf(member).DiscardInterval(reason);
+  }
 }
 
 void PerfBank::Review(const Interference& interference) {
@@ -143,7 +190,7 @@ void PerfBank::Review(const Interference& interference) {
   raw_writer_ = interference.ongoing;
   // Beside a writer, only the registers may be opened.
   const bool reopen = raw_writer_ ? groups_.empty() : spoilt || reopen_;
-  if (reopen && backoff_.Due(host_.Now())) Reopen();
+  if ((reopen || (rearrange_ && !raw_writer_)) && backoff_.Due(host_.Now())) Reopen(reopen);
 
   for (Reading& reading : readings_) {
     if (!reading.set->needs_counters() && !IsIrperf(reading)) continue;
@@ -152,15 +199,18 @@ void PerfBank::Review(const Interference& interference) {
   }
 }
 
-void PerfBank::Reopen() {
+void PerfBank::Reopen(bool all) {
+  rearrange_ = false;
+  if (all) groups_.clear();
   absl::Status status = Open(Arrange());
   // The kernel knows of counters that we cannot have.
   if (ErrnoOf(status) == EINVAL && !shrunk_until_) {
     shrunk_until_ = host_.Now() + kTimeShrunk;
     status = Open(Arrange());
   }
-  opened_ = last_read_ = host_.Now();
-  backoff_.Record(/*failed=*/!status.ok(), opened_);
+  last_read_ = host_.Now();
+  if (all) opened_ = last_read_;
+  backoff_.Record(/*failed=*/!status.ok(), last_read_);
   if (status.ok()) return;
   groups_.clear();
   const Fault fault = ExplainFailure(host_, status);
@@ -168,49 +218,61 @@ void PerfBank::Reopen() {
 }
 
 // Decides the groups, and gives a fault to each set that is in none.
-std::vector<std::vector<PerfBank::Member>> PerfBank::Arrange() {
-  std::vector<Member> on_counters;
-  std::vector<Member> in_registers;
+std::vector<PerfBank::Members> PerfBank::Arrange() {
+  Members first, lesser, sessions, registers;
   // The kernel's own check of a group's size overlooks the watchdog.
   CounterMask free = FirstCounters(site_.counters) & ~CounterMask{nmi_watchdog_ ? 1U : 0U};
-  for (std::size_t set = 0; set < readings_.size(); ++set) {
-    Reading& reading = readings_[set];
-    const EventSet& events = *reading.set;
+  for (Reading& reading : readings_) {
+    const EventSet& set = *reading.set;
     reading.fault.reset();
-    if (events.needs_counters() && raw_writer_) {
+    if (set.needs_counters() && raw_writer_) {
       reading.fault = RawWriter(*raw_writer_);
-    } else if (events.needs_counters() && !takes_turns()) {
-      if (!TakeCounters(events, free)) {
-        reading.fault = NoRoom(events.source, site_.counters, nmi_watchdog_);
-      } else if (shrunk_until_ && !on_counters.empty()) {
+    } else if (set.needs_counters() && !takes_turns()) {
+      if (!TakeCounters(set, free)) {
+        reading.fault = NoRoom(set.source, site_.counters, nmi_watchdog_);
+      } else if (shrunk_until_ && !first.empty()) {
         reading.fault = Contested(reader_);
       }
     }
-    for (std::size_t event = 0; !reading.fault && event < events.events.size(); ++event) {
-      (events.needs_counters() ? on_counters : in_registers).push_back({set, event});
-    }
+    if (reading.fault) continue;
+    Members& members = !set.needs_counters()           ? registers
+                       : IsSessions(&set)              ? sessions
+                       : split_until_ && !first.empty() ? lesser
+                                                       : first;
+    for (std::size_t event = 0; event < set.events.size(); ++event) members.push_back({&set, event});
   }
 
-  std::vector<std::vector<Member>> groups;
-  for (std::size_t i = 0; i < on_counters.size(); ++i) {
-    if (i == 0 || (takes_turns() && i % site_.counters == 0)) groups.emplace_back();
-    groups.back().push_back(on_counters[i]);
+  if (takes_turns() && !first.empty()) {
+    lesser.assign(first.begin() + site_.counters, first.end());
+    first.resize(site_.counters);
   }
   // Registers share the read with the counters, unless they would have to share their waiting.
-  if (!in_registers.empty() && (groups.empty() || shrunk_until_)) groups.emplace_back();
-  for (const Member& member : in_registers) groups.back().push_back(member);
+  if (!shrunk_until_) {
+    first.insert(first.end(), registers.begin(), registers.end());
+    registers.clear();
+  }
+  std::vector<Members> groups{first, registers, lesser, sessions};
+  std::erase(groups, Members{});
   return groups;
 }
 
-absl::Status PerfBank::Open(const std::vector<std::vector<Member>>& arrangement) {
-  groups_.clear();
-  for (const std::vector<Member>& members : arrangement) {
+absl::Status PerfBank::Open(const std::vector<Members>& arrangement) {
+  std::erase_if(groups_, [&](const Running& running) {
+    return std::ranges::count(arrangement, running.members) == 0;
+  });
+  for (const Members& members : arrangement) {
+    if (std::ranges::count(groups_, members, &Running::members) > 0) continue;
     std::vector<Encoding> encodings;
     encodings.reserve(members.size());
-    for (const auto& [set, event] : members) encodings.push_back(sets_[set].encodings[event]);
+    for (const auto& [set, event] : members) encodings.push_back(encodings_[set][event]);
     auto group = Group::Open(host_, reader_, encodings);
-    if (!group.ok()) return group.status();
-    groups_.push_back({*std::move(group), members});
+    if (group.ok()) {
+      groups_.push_back({*std::move(group), members});
+      continue;
+    }
+    if (!IsSessions(members.front().set)) return group.status();
+    // What a user asks for must not stop the rest.
+    for (const Member& member : members) ReadingOf(member).fault = Refused(host_, group.status());
   }
   return absl::OkStatus();
 }

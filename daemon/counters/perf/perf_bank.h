@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -9,55 +11,63 @@
 
 namespace rooflined::perf {
 
-struct EncodedSet {
-  const EventSet* set;
-  // One for each of the set's events.
-  std::vector<Encoding> encodings;
-};
-
 // One site's events, normally as a single group. The kernel arbitrates with other users of perf by
 // letting groups take turns. A bank that falls behind keeps only its first set on the counters, so
 // that both sides can run, and tries the others again later.
 class PerfBank final : public Bank {
  public:
-  PerfBank(Host& host, Site site, CpuId reader, std::vector<EncodedSet> sets);
+  // Gives one for each of the set's events.
+  using Encoder = std::function<std::vector<Encoding>(const EventSet&)>;
+
+  PerfBank(Host& host, Site site, CpuId reader, const Encoder& encode,
+           const std::vector<const EventSet*>& sets);
 
   absl::Span<const Reading> Read(const Conditions& conditions) override;
+  void Change(const std::vector<const EventSet*>& sets) override;
   void Review(const Interference& interference) override;
 
  private:
   struct Member {
-    std::size_t set, event;
+    // Null once the set has left the bank.
+    const EventSet* set;
+    std::size_t event;
+
+    bool operator==(const Member&) const = default;
   };
+  using Members = std::vector<Member>;
 
   struct Running {
     Group group;
-    std::vector<Member> members;
+    Members members;
   };
 
+  Reading& ReadingOf(const Member& member);
   // Returns whether the groups can go on as they are.
   bool Collect();
   void Count(const Running& running, const Group::Delta& delta);
   void CheckIrperf();
   void DiscardAll(const Running& running, Discard reason);
 
-  void Reopen();
-  std::vector<std::vector<Member>> Arrange();
-  absl::Status Open(const std::vector<std::vector<Member>>& arrangement);
-  // The Data Fabric has twice as many channels as counters.
-  bool takes_turns() const { return site_.unit == Unit::kDataFabric; }
+  // Unless `all`, the groups that are right as they are stay open.
+  void Reopen(bool all);
+  std::vector<Members> Arrange();
+  absl::Status Open(const std::vector<Members>& arrangement);
+  bool takes_turns() const { return site_.takes_turns(*readings_.front().set); }
 
   Host& host_;
   Site site_;
   CpuId reader_;
-  std::vector<EncodedSet> sets_;
+  Encoder encode_;
+  std::map<const EventSet*, std::vector<Encoding>> encodings_;
   std::vector<Reading> readings_;
 
   std::vector<Running> groups_;
   Instant opened_, last_read_;
-  bool reopen_ = true;
+  bool reopen_ = true, rearrange_ = false;
   bool nmi_watchdog_ = false;
   std::optional<Instant> shrunk_until_;
+  // The first set has a group of its own, so that sessions come and go without a gap in it.
+  std::optional<Instant> split_until_;
   // A raw writer is at work. Even closing our events would make the kernel overwrite its counters.
   std::optional<CpuId> raw_writer_;
   Backoff backoff_;

@@ -28,6 +28,7 @@ constexpr EnumArray<Unit, UnitPmu> kUnitPmus{{{
     {"amd_umc_", "rdwrmask", "run 'modprobe amd_uncore', which knows UMCs from Linux 6.7 on"},
     {"amd_df", "umask", "run 'modprobe amd_uncore'"},
     {"uncore_imc_", "umask", "run 'modprobe intel_uncore'; the kernel must also know this CPU"},
+    {"amd_l3", "umask", "run 'modprobe amd_uncore'"},
     {"power", nullptr, "run 'modprobe rapl'; the kernel must also know this CPU"},
 }}};
 
@@ -35,6 +36,21 @@ constexpr unsigned kImcCounters = 4;
 
 bool Reaches(const Pmu& pmu, const std::vector<CpuId>& cpus) {
   return std::ranges::find_first_of(pmu.cpumask(), cpus) != pmu.cpumask().end();
+}
+
+absl::StatusOr<Encoding> EncodeEvent(const Pmu& pmu, Unit unit, const Event& event) {
+  if (event.slot == Slot::kRegister) return pmu.Find(event.name);
+  const auto& [user, kernel, edge, invert, threshold] = event.modifiers;
+  Pmu::Fields fields{{"event", event.code}, {kUnitPmus[unit].mask_field, event.mask}};
+  if (edge) fields["edge"] = 1;
+  if (invert) fields["inv"] = 1;
+  if (threshold > 0) fields["cmask"] = threshold;
+  auto encoding = pmu.Encode(fields);
+  if (encoding.ok()) {
+    encoding->exclude_user = !user;
+    encoding->exclude_kernel = !kernel;
+  }
+  return encoding;
 }
 
 Fault WrongPmuCount(const Socket& socket, Unit unit, std::size_t found, std::size_t expected) {
@@ -105,14 +121,12 @@ class PerfRoute final : public Route {
 
   std::unique_ptr<Bank> Open(const Processor& /*processor*/, const Site& site, CpuId reader,
                              const std::vector<const EventSet*>& sets) override {
-    std::vector<EncodedSet> encoded;
-    for (const EventSet* set : sets) {
+    const auto encode = [this, unit = site.unit, pmu = site.pmu](const EventSet& set) {
       // Refuses has vouched for it, unless the PMU is just going away. Then no event will open.
-      const std::vector<Encoding> invalid(set->events.size(), {.type = ~0U});
-      const std::string pmu = PmuUnitOf(*set) == site.unit ? site.pmu : "msr";
-      encoded.push_back({set, Encode(*set, pmu).value_or(invalid)});
-    }
-    return std::make_unique<PerfBank>(host_, site, reader, std::move(encoded));
+      const std::vector<Encoding> invalid(set.events.size(), {.type = ~0U});
+      return Encode(set, PmuUnitOf(set) == unit ? pmu : "msr").value_or(invalid);
+    };
+    return std::make_unique<PerfBank>(host_, site, reader, encode, sets);
   }
 
  private:
@@ -148,10 +162,7 @@ class PerfRoute final : public Route {
     std::vector<Encoding> encodings;
     // Linux adds the Merge partner by itself.
     for (const Event& event : set.events) {
-      const auto encoding =
-          event.slot == Slot::kRegister
-              ? pmu->Find(event.name)
-              : pmu->Encode({{"event", event.code}, {kUnitPmus[set.unit].mask_field, event.mask}});
+      const auto encoding = EncodeEvent(*pmu, set.unit, event);
       if (!encoding.ok()) return encoding.status();
       encodings.push_back(*encoding);
     }

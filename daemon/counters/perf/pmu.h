@@ -17,6 +17,7 @@ struct Encoding {
   std::uint64_t config;
   // Units in one count, where sysfs gives that.
   double scale = 1;
+  bool exclude_user = false, exclude_kernel = false;
 };
 
 // The names of the kernel's PMUs, sorted.

@@ -1,0 +1,90 @@
+#include "daemon/events/countable.h"
+
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "daemon/events/generations.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined {
+namespace {
+
+struct Format {
+  Generations generations;
+  Unit unit;
+  std::uint32_t most_code, most_mask;
+};
+
+constexpr auto kFormats = std::to_array<Format>({
+    {kZen, Unit::kCore, 0xFFF, 0xFF},
+    {kZen, Unit::kL3, 0xFF, 0xFF},
+    {kZen2And3, Unit::kDataFabric, 0x3FFF, 0xFF},
+    {kZen4And5, Unit::kDataFabric, 0x3FFF, 0xFFF},
+    {kZen4And5, Unit::kUmc, 0xFF, 2},
+    {kXeon, Unit::kCore, 0xFF, 0xFF},
+    {kXeon, Unit::kImc, 0xFF, 0xFF},
+});
+
+constexpr std::uint32_t kAmdFlops = 0x03;
+constexpr std::uint32_t kMerge = 0xFFF;
+// It catches a spike of 2^47, and no event of any unit comes near it.
+constexpr double kLimit = 256 * 6e9;
+
+absl::Status CheckRange(absl::string_view field, std::uint32_t value, std::uint32_t most, Unit unit) {
+  if (value <= most) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "%s=0x%x is too large; the %s unit takes at most 0x%x", field, value, Name(unit), most));
+}
+
+absl::Status Check(Microarchitecture microarchitecture, const EventFields& fields) {
+  const auto* format = std::ranges::find_if(kFormats, [&](const Format& each) {
+    return each.unit == fields.unit && each.generations.Has(microarchitecture);
+  });
+  if (format == kFormats.end()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "this CPU (", Name(microarchitecture), ") takes no raw events for the ", Name(fields.unit),
+        " unit; 'rooflinectl events' lists what it has"));
+  }
+  ROOFLINED_RETURN_IF_ERROR(CheckRange("event", fields.code, format->most_code, fields.unit));
+  ROOFLINED_RETURN_IF_ERROR(CheckRange("umask", fields.mask, format->most_mask, fields.unit));
+  ROOFLINED_RETURN_IF_ERROR(CheckRange("cmask", fields.threshold, 0xFF, fields.unit));
+  if (fields.code == kMerge) {
+    return absl::InvalidArgumentError(
+        "event=0xfff is Merge, which counts nothing; leave it out, since event 0x3 gets it anyway");
+  }
+  if (!fields.user && !fields.kernel) {
+    return absl::InvalidArgumentError("it excludes user and kernel mode; keep at least one");
+  }
+  if (fields.unit != Unit::kCore &&
+      (fields.edge || fields.invert || fields.threshold > 0 || !fields.user || !fields.kernel)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the ", Name(fields.unit), " unit has no edge, inv, cmask or modes; leave them out"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Countable> FromFields(Microarchitecture microarchitecture, const EventFields& fields) {
+  ROOFLINED_RETURN_IF_ERROR(Check(microarchitecture, fields));
+  const bool paired =
+      kZen.Has(microarchitecture) && fields.unit == Unit::kCore && fields.code == kAmdFlops;
+  const Event event{.slot = paired ? Slot::kCounterPair : Slot::kCounter,
+                    .code = static_cast<std::uint16_t>(fields.code),
+                    .mask = static_cast<std::uint16_t>(fields.mask),
+                    .modifiers = {.user = fields.user,
+                                  .kernel = fields.kernel,
+                                  .edge = fields.edge,
+                                  .invert = fields.invert,
+                                  .threshold = static_cast<std::uint8_t>(fields.threshold)},
+                    .limit = kLimit};
+  return Countable{
+      .name = absl::StrFormat("%s event 0x%x/0x%x", Name(fields.unit), fields.code, fields.mask),
+      .unit = fields.unit,
+      .event = event};
+}
+
+}  // namespace rooflined

@@ -1,0 +1,147 @@
+#include "daemon/sampling/station.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "daemon/events/planner.h"
+
+namespace rooflined {
+namespace {
+
+Fault Displaced() {
+  return {Cause::kSession, "a session needs its counters", "none; it resumes when that ends"};
+}
+
+}  // namespace
+
+Station::Station(Site site, Route& route, std::vector<const EventSet*> always_on)
+    : site_(std::move(site)),
+      route_(&route),
+      reader_(site_.cpus.front()),
+      always_on_(std::move(always_on)),
+      held_(ReadingsFor(always_on_)),
+      begun_(always_on_.size()) {}
+
+bool Station::Serves(const Station& other) const {
+  return route_ == other.route_ && always_on_ == other.always_on_ && site_.pmu == other.site_.pmu &&
+         std::ranges::binary_search(other.site_.cpus, reader_);
+}
+
+bool Station::alternates() const {
+  return route_->access() == Access::kMsr && !sets_.empty() && site_.takes_turns(*sets_.front());
+}
+
+unsigned Station::Counters(const Conditions& conditions) const {
+  const bool watchdog = conditions.nmi_watchdog && site_.unit == Unit::kCore && site_.counters > 0;
+  return site_.counters - (watchdog ? 1 : 0);
+}
+
+Sharing Station::SharingOf(absl::Span<const Event> demands, const Conditions& conditions) const {
+  return Share(always_on_, demands, Counters(conditions));
+}
+
+unsigned Station::CountersLeft(const Conditions& conditions) const {
+  unsigned left = Counters(conditions);
+  for (const EventSet* set : SharingOf({}, conditions).kept) {
+    left -= std::min(left, CountersFor(set->events));
+  }
+  return left;
+}
+
+std::unique_ptr<Bank> Station::Fit(const Processor& processor, absl::Span<const Event> demands,
+                                   const std::optional<Fault>& ban, const Conditions& conditions) {
+  ban_ = ban;
+  absent_.clear();
+  // The bank points to these until it has been told.
+  std::list<Guest> before = std::exchange(guests_, {});
+  std::vector<const EventSet*> sets = always_on_;
+  if (ban) {
+    std::erase_if(sets, [](const EventSet* set) { return set->needs_counters(); });
+  } else if (!demands.empty()) {
+    sets = Admit(processor, SharingOf(demands, conditions), before);
+  }
+  for (const EventSet* set : always_on_) {
+    if (std::ranges::count(sets, set) > 0) continue;
+    absent_.push_back({.set = set, .fault = ban.value_or(Displaced())});
+  }
+  sample_.clear();
+
+  if (std::exchange(sets_, sets) == sets) return nullptr;
+  if (sets.empty()) return TakeBank();
+  if (bank_) {
+    bank_->Change(sets);
+  } else {
+    bank_ = route_->Open(processor, site_, reader_, sets);
+  }
+  return nullptr;
+}
+
+// Returns the bank's sets, in order of priority.
+std::vector<const EventSet*> Station::Admit(const Processor& processor, const Sharing& sharing,
+                                            std::list<Guest>& before) {
+  std::vector<const EventSet*> sets = sharing.kept;
+  auto place = std::ranges::stable_partition(sets, std::not_fn(&EventSet::yields_to_sessions)).begin();
+  for (const Event& event : sharing.extra) {
+    const auto known = std::ranges::find_if(
+        before, [&](const Guest& guest) { return CountSame(guest.event, event); });
+    if (known != before.end()) {
+      guests_.splice(guests_.end(), before, known);
+    } else {
+      guests_.emplace_back(event, site_.unit);
+    }
+    const EventSet& set = guests_.back().set;
+    if (auto refusal = route_->Refuses(processor, set)) {
+      absent_.push_back({.set = &set, .fault = std::move(refusal)});
+    } else {
+      place = sets.insert(place, &set) + 1;
+    }
+  }
+  return sets;
+}
+
+void Station::Read(const Conditions& conditions) {
+  unreviewed_ = bank_ ? bank_->Read(conditions) : absl::Span<const Reading>();
+}
+
+void Station::Conclude(const Interference& interference, Instant now, bool starting) {
+  if (bank_) bank_->Review(interference);
+  sample_.assign(unreviewed_.begin(), unreviewed_.end());
+  sample_.insert(sample_.end(), absent_.begin(), absent_.end());
+
+  if (std::exchange(collected_, false)) {
+    for (Reading& held : held_) held.ClearInterval();
+    begun_.assign(begun_.size(), false);
+  }
+  brief_ = std::exchange(sampled_, now) == now || starting;
+  for (const Reading& reading : sample_) {
+    Hold(reading, /*lasted=*/reading.counted() || reading.discarded || !brief_);
+  }
+}
+
+// The interval counts only if all of its samples did: a part would pass for the whole.
+void Station::Hold(const Reading& next, bool lasted) {
+  const std::size_t index = std::ranges::find(always_on_, next.set) - always_on_.begin();
+  if (index == always_on_.size()) return;
+  Reading& held = held_[index];
+  held.fault = next.fault;
+  if (!lasted) return;
+  if (!begun_[index] || held.pending) {
+    held = next;
+    begun_[index] = true;
+  } else if (held.counted() && next.counted()) {
+    held.seconds += next.seconds;
+    held.slack_seconds += next.slack_seconds;
+    held.scaled = held.scaled || next.scaled;
+    for (std::size_t i = 0; i < held.counts.size(); ++i) held.counts[i] += next.counts[i];
+  } else if (!next.pending) {
+    held.seconds = 0;
+    if (!held.discarded) held.discarded = next.discarded;
+  }
+}
+
+absl::Span<const Reading> Station::Collect() {
+  collected_ = true;
+  return held_;
+}
+
+}  // namespace rooflined
