@@ -13,12 +13,15 @@ rooflined_proto(rooflined_messages cpp PROTOS
   rooflined/v1/job_service.proto
   rooflined/v1/node.proto
   rooflined/v1/node_service.proto
-  rooflined/v1/reports.proto)
+  rooflined/v1/reports.proto
+  rooflined/v1/session.proto
+  rooflined/v1/session_service.proto)
 target_link_libraries(rooflined_messages PUBLIC protobuf::libprotobuf)
 
 rooflined_proto(rooflined_stubs grpc PROTOS
   rooflined/v1/job_service.proto
   rooflined/v1/node_service.proto
+  rooflined/v1/session_service.proto
   OPTIONS GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
           PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
 target_link_libraries(rooflined_stubs PUBLIC rooflined_messages gRPC::grpc++)

@@ -5,8 +5,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 build_packages=(
   cmake g++ ninja-build pkg-config
-  libabsl-dev libcivetweb-dev libcli11-dev libgrpc++-dev libprotobuf-dev libspdlog-dev
-  libsqlite3-dev libtomlplusplus-dev libutfcpp-dev prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc
+  libabsl-dev libcivetweb-dev libcli11-dev libgrpc++-dev libmuparser-dev libpfm4-dev
+  libprotobuf-dev libspdlog-dev libsqlite3-dev libtomlplusplus-dev libutfcpp-dev prometheus-cpp-dev
+  protobuf-compiler protobuf-compiler-grpc
 )
 
 as_root() {

@@ -11,6 +11,7 @@
 #include "daemon/app/toml_reader.h"
 #include "daemon/app/values.h"
 #include "daemon/host/cpu_list.h"
+#include "daemon/sessions/rights.h"
 
 namespace rooflined {
 namespace {
@@ -115,6 +116,18 @@ void ReadJobs(const TomlTable& table, Config& config) {
   }
 }
 
+void ReadSessions(const TomlTable& table, SessionSettings& sessions) {
+  table.Text("group", [&](absl::string_view text) { return Store(ParseGroup(text), sessions.group); });
+  sessions.open_to_everyone = table.Boolean("open_to_everyone").value_or(false);
+  if (table.Has("loan_constraints")) sessions.loan_constraints.clear();
+  table.Texts("loan_constraints", [&](absl::string_view text) {
+    const std::string& name = sessions.loan_constraints.emplace_back(text);
+    if (!name.empty() && FindConstraint(name, {name}) == name) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat(
+        "'", text, "' is not one feature's name; write a list such as [\"hwperf\", \"likwid\"]"));
+  });
+}
+
 ModelSettings ReadModel(const std::string& name, const TomlTable& table) {
   return {.model = name,
           .memory_peak_bytes_per_second = table.Number("memory_peak_bytes_per_second", 1e9, 1e14),
@@ -147,6 +160,7 @@ absl::Status ReadConfigFile(const std::string& path, Config& config) {
     }
     ReadWeb(web, config);
     ReadJobs(top.Table("jobs"), config);
+    ReadSessions(top.Table("sessions"), config.sessions);
     ReadOtherTools(top.Table("other_tools"), config.sampling.other_tools);
     for (const auto& [name, table] : top.NamedTables("model")) {
       config.sampling.models.push_back(ReadModel(name, table));

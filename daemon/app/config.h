@@ -10,12 +10,14 @@
 #include "daemon/jobs/settings.h"
 #include "daemon/metrics/metrics_server.h"
 #include "daemon/sampling/settings.h"
+#include "daemon/sessions/settings.h"
 
 namespace rooflined {
 
 struct Config {
   SamplingSettings sampling;
   JobSettings jobs;
+  SessionSettings sessions;
   WebSettings web;
   std::string socket = "/run/rooflined/rooflined.sock";
   std::string state_dir = "/var/lib/rooflined";

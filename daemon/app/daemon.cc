@@ -16,6 +16,7 @@
 #include "daemon/jobs/accounting.h"
 #include "daemon/machine/kernel_settings.h"
 #include "daemon/rpc/rpc_server.h"
+#include "daemon/sessions/desk.h"
 
 namespace rooflined {
 namespace {
@@ -85,21 +86,23 @@ Accounting::Places PlacesOf(const Config& config) {
 }
 
 absl::Status Serve(Host& host, const Machine& machine, const Config& config,
-                   const sigset_t& signals) {
+ const std::filesystem::path& run_directory, const sigset_t& signals) {
   Sampler sampler(host, machine, config.sampling);
   Accounting accounting(sampler, PlacesOf(config), config.jobs, BootId(host));
+  Desk desk(sampler, accounting, config.sessions, LoanFile(run_directory / "loans", BootId(host)));
   // Both listeners come first, so that a wrong address stops us before a register is written.
-  const auto rpc = RpcServer::Start(config.socket, {sampler, accounting, config.jobs});
+  const auto rpc = RpcServer::Start(config.socket, {sampler, accounting, desk, config.jobs});
   const auto metrics =
-      rpc.ok() ? MetricsServer::Start(config.web, sampler, accounting) : rpc.status();
+      rpc.ok() ? MetricsServer::Start(config.web, sampler, accounting, desk) : rpc.status();
   // The registers go back before the disk or any client is waited for.
   const absl::Cleanup stop = [&] {
+    desk.Stop();
     sampler.Stop();
     accounting.Stop();
   };
   if (!metrics.ok()) return metrics.status();
 
-  sampler.Start();
+  sampler.Start(desk.lent());
   Log(LogLevel::kInfo,
       absl::StrFormat("serving %s and gRPC on %s", (*metrics)->url(), config.socket));
   AwaitStopSignal(signals);
@@ -132,7 +135,7 @@ absl::Status RunDaemon(Host& host, const Invocation& invocation, const LockPlace
     return restored.ok() ? CheckNothingIsLeft(host) : restored;
   if (!restored.ok()) Log(LogLevel::kWarning, restored.message());
 
-  ROOFLINED_RETURN_IF_ERROR(Serve(host, *machine, config, signals));
+  ROOFLINED_RETURN_IF_ERROR(Serve(host, *machine, config, lock_place.directory, signals));
   if (const absl::Status left = CheckNothingIsLeft(host); !left.ok())
     Log(LogLevel::kWarning, left.message());
   return absl::OkStatus();

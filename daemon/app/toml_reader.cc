@@ -188,12 +188,17 @@ void TomlTable::Require(absl::string_view key) const {
 absl::Status ReadToml(const std::string& path, const std::function<void(TomlTable)>& read) {
   const auto text = ReadWholeFile(path);
   if (!text.ok()) return WithRemedy(text.status(), "check the path and its permissions");
+  return ParseToml(*text, path, read);
+}
+
+absl::Status ParseToml(absl::string_view text, const std::string& origin,
+ const std::function<void(TomlTable)>& read) {
   toml::table top;
   try {
-    top = toml::parse(*text);
+    top = toml::parse(std::string_view(text.data(), text.size()));
   } catch (const toml::parse_error& error) {
     return absl::InvalidArgumentError(absl::StrCat(
-        path, ":", std::max(error.source().begin.line, 1U), ": ", std::string(error.description()),
+        origin, ":", std::max(error.source().begin.line, 1U), ": ", std::string(error.description()),
         "; write TOML in UTF-8, with key = value on each line and strings in straight quotes"));
   }
 
@@ -204,7 +209,7 @@ absl::Status ReadToml(const std::string& path, const std::function<void(TomlTabl
   if (document.mistakes_by_line.empty()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrJoin(document.mistakes_by_line, "\n", [&](std::string* out, const auto& mistake) {
-        absl::StrAppend(out, path, ":", mistake.first, ": ", mistake.second);
+        absl::StrAppend(out, origin, ":", mistake.first, ": ", mistake.second);
       }));
 }
 

@@ -52,6 +52,10 @@ class TomlTable {
 // mistake, and a key that `read` never asked for is one.
 absl::Status ReadToml(const std::string& path, const std::function<void(TomlTable)>& read);
 
+// The same for a text, which its errors call `origin`.
+absl::Status ParseToml(absl::string_view text, const std::string& origin,
+ const std::function<void(TomlTable)>& read);
+
 // For a TextHandler: stores what a parser returned, or passes on its error.
 template <class Value, class Target>
 absl::Status Store(absl::StatusOr<Value> parsed, Target& target) {

@@ -1,5 +1,6 @@
 #include "daemon/app/values.h"
 
+#include <grp.h>
 #include <pwd.h>
 
 #include <algorithm>
@@ -74,6 +75,13 @@ absl::StatusOr<uid_t> ParseUser(absl::string_view text) {
       absl::StrCat("there is no user '", text, "'; give a known name, or the uid"));
 }
 
+absl::StatusOr<gid_t> ParseGroup(absl::string_view text) {
+  if (gid_t gid = 0; absl::SimpleAtoi(text, &gid)) return gid;
+  if (const group* found = getgrnam(std::string(text).c_str())) return found->gr_gid;
+  return absl::NotFoundError(
+      absl::StrCat("there is no group '", text, "'; give a known name, or the gid"));
+}
+
 absl::StatusOr<std::string> ParseJobId(absl::string_view text) {
   const std::string id(absl::StripAsciiWhitespace(text));
   ROOFLINED_RETURN_IF_ERROR(CheckJobId(id, /*or_sluid=*/true));
@@ -89,11 +97,16 @@ absl::StatusOr<std::size_t> FindChoice(absl::string_view text,
       absl::StrCat("'", text, "' is unknown; choose from ", absl::StrJoin(names, ", ")));
 }
 
-std::string Suggest(absl::string_view typed, const std::vector<absl::string_view>& names) {
+absl::string_view Nearest(absl::string_view typed, const std::vector<absl::string_view>& names) {
   const auto nearest = std::ranges::min_element(
       names, {}, [&](absl::string_view name) { return EditDistance(typed, name); });
-  if (nearest != names.end() && EditDistance(typed, *nearest) <= 1 + nearest->size() / 4) {
-    return absl::StrCat("did you mean '", *nearest, "'?");
+  return nearest != names.end() ? *nearest : "";
+}
+
+std::string Suggest(absl::string_view typed, const std::vector<absl::string_view>& names) {
+  const absl::string_view nearest = Nearest(typed, names);
+  if (!names.empty() && EditDistance(typed, nearest) <= 1 + nearest.size() / 4) {
+    return absl::StrCat("did you mean '", nearest, "'?");
   }
   return "choose from " + absl::StrJoin(names, ", ");
 }

@@ -22,8 +22,9 @@ absl::StatusOr<Duration> ParseDuration(absl::string_view text, Duration least, D
 absl::StatusOr<absl::Time> ParsePastTime(absl::string_view text, absl::Time now,
                                          absl::TimeZone zone);
 
-// A name or a uid.
+// A name or a number.
 absl::StatusOr<uid_t> ParseUser(absl::string_view text);
+absl::StatusOr<gid_t> ParseGroup(absl::string_view text);
 
 absl::StatusOr<std::string> ParseJobId(absl::string_view text);
 
@@ -40,6 +41,9 @@ absl::StatusOr<Value> ParseChoice(absl::string_view text,
   if (!index.ok()) return index.status();
   return choices[*index].second;
 }
+
+// However far it is. "" where there are none.
+absl::string_view Nearest(absl::string_view typed, const std::vector<absl::string_view>& names);
 
 // "did you mean 'x'?" where one of `names` is close to `typed`, else "choose from a, b, c".
 std::string Suggest(absl::string_view typed, const std::vector<absl::string_view>& names);

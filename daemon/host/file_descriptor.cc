@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 
 #include "daemon/host/system_error.h"
 
@@ -44,6 +45,21 @@ bool LeavesFewDescriptors(const FileDescriptor& newest) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   return static_cast<rlim_t>(newest.get()) + kReserve >= limit.rlim_cur;
+}
+
+absl::Status ReplaceWholeFile(const std::string& path, absl::string_view content, mode_t mode) {
+  const std::filesystem::path directory = std::filesystem::path(path).parent_path();
+  const std::string draft = directory / ".draft";
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  if (error) return SystemError(error.value(), "cannot create " + directory.string());
+
+  const auto file = FileDescriptor::Open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode);
+  if (!file.ok()) return file.status();
+  const ssize_t size = write(file->get(), content.data(), content.size());
+  if (size >= 0 && size < std::ssize(content)) errno = ENOSPC;
+  if (size == std::ssize(content) && rename(draft.c_str(), path.c_str()) == 0) return absl::OkStatus();
+  return SystemError(errno, "cannot write " + path);
 }
 
 void RaiseDescriptorLimit() {

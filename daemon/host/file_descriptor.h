@@ -34,6 +34,9 @@ class FileDescriptor {
 // Refuses a file of more than 16 MiB, so that a mistaken /dev/zero cannot fill the node's memory.
 absl::StatusOr<std::string> ReadWholeFile(const std::string& path);
 
+// A crash leaves the old content or the new. Missing directories are made.
+absl::Status ReplaceWholeFile(const std::string& path, absl::string_view content, mode_t mode);
+
 // A large node needs several descriptors for each CPU, far more than the usual soft limit.
 void RaiseDescriptorLimit();
 

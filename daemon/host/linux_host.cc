@@ -113,18 +113,7 @@ class LinuxHost final : public Host {
   }
 
   absl::Status ReplaceFile(absl::string_view path, absl::string_view content) override {
-    const fs::path target = Resolve(path);
-    const fs::path draft = target.parent_path() / ".draft";
-    std::error_code error;
-    fs::create_directories(target.parent_path(), error);
-    if (error) return SystemError(error.value(), "cannot create " + target.parent_path().string());
-
-    const auto file = FileDescriptor::Open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0644);
-    if (!file.ok()) return file.status();
-    error.assign(TransferError(write(file->get(), content.data(), content.size()), content.size()),
-                 std::generic_category());
-    if (!error) fs::rename(draft, target, error);
-    return error ? SystemError(error.value(), "cannot write " + target.string()) : absl::OkStatus();
+    return ReplaceWholeFile(Resolve(path), content, 0644);
   }
 
   absl::Status RemoveFile(absl::string_view path) override {

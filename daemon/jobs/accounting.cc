@@ -29,7 +29,7 @@ std::string Hostname() {
 
 absl::Status Stopping() { return absl::UnavailableError("rooflined is stopping"); }
 
-std::vector<ListedRun> ListRuns(const Tracker& tracker, Instant now) {
+std::vector<ListedRun> ListRuns(const Tracker& tracker, const Positions& positions, Instant now) {
   std::vector<ListedRun> listed;
   for (const auto& [key, run] : tracker.runs()) {
     // A run that was only fetched from the store has nothing new to show.
@@ -43,11 +43,22 @@ std::vector<ListedRun> ListRuns(const Tracker& tracker, Instant now) {
                       .uid = record.has_uid() ? std::optional(record.uid()) : std::nullopt,
                       .user = record.details().user(),
                       .account = record.details().account(),
+                      .constraints = record.details().constraints(),
                       .cores = record.cores(),
                       .usage = run.usage(),
                       .inherited = run.inherited()});
+    const auto position = positions.owners.find(run.tag());
+    if (run.running() && position != positions.owners.end() &&
+        position->second.standing == Position::Standing::kOwns) {
+      listed.back().own_cpus = position->second.cpus;
+      listed.back().has_whole_node = positions.sole == run.tag();
+    }
   }
   return listed;
+}
+
+auto RightsOf(const ListedRun& run) {
+  return std::tie(run.job_id, run.uid, run.constraints, run.own_cpus, run.has_whole_node);
 }
 
 }  // namespace
@@ -121,9 +132,11 @@ void Accounting::Conclude() {
   if (tracker_.WantsSweep(now)) sampler_.AskForSweep();
   if (accounts_ != before) accounted_.notify_all();
 
-  auto listed = std::make_shared<const std::vector<ListedRun>>(ListRuns(tracker_, now.time));
+  auto listed = std::make_shared<const std::vector<ListedRun>>(ListRuns(tracker_, *accounts_->positions, now.time));
   const std::lock_guard lock(view_mutex_);
+  const bool same = std::ranges::equal(*listed, *listed_runs_, {}, RightsOf, RightsOf);
   listed_runs_ = std::move(listed);
+  if (!same && rights_listener_) rights_listener_();
   cgroup_health_ = watcher_.health();
 }
 
@@ -220,6 +233,11 @@ std::map<RunKey, v1::JobRecord> Accounting::List(const RunFilter& filter, std::s
 std::shared_ptr<const std::vector<ListedRun>> Accounting::listed_runs() {
   const std::lock_guard lock(view_mutex_);
   return listed_runs_;
+}
+
+void Accounting::OnRightsChange(std::function<void()> listener) {
+  const std::lock_guard lock(view_mutex_);
+  rights_listener_ = std::move(listener);
 }
 
 CgroupHealth Accounting::cgroup_health() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -52,6 +53,8 @@ class Accounting {
   std::shared_ptr<const std::vector<ListedRun>> listed_runs();
   CgroupHealth cgroup_health();
   StoreHealth store_health() { return store_.health(); }
+  // Called when the listed runs' owners, constraints or CPUs have changed. It must not call back.
+  void OnRightsChange(std::function<void()> listener);
 
  private:
   Moment Now() const;
@@ -78,6 +81,7 @@ class Accounting {
   std::mutex view_mutex_;
   std::shared_ptr<const std::vector<ListedRun>> listed_runs_;
   CgroupHealth cgroup_health_;
+  std::function<void()> rights_listener_;
 
   std::thread thread_;
 };

@@ -6,19 +6,23 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "daemon/sampling/usage.h"
 
 namespace rooflined {
 
-// A run that is going on or has only just ended, as /metrics needs it.
+// A run that is going on or has only just ended, as /metrics and sessions need it.
 struct ListedRun {
   OwnerTag tag;
   std::string job_id;
   std::uint32_t run = 0;
   std::optional<uid_t> uid;
-  std::string user, account;
+  std::string user, account, constraints;
   std::uint32_t cores = 0;
+  // Empty unless it is running on CPUs that no other job has.
+  std::vector<CpuId> own_cpus;
+  bool has_whole_node = false;
   // A snapshot's account of it is newer, if it has one.
   std::shared_ptr<const Usage> usage;
   // The part from before this daemon started.

@@ -10,6 +10,7 @@
 #include "daemon/jobs/accounting.h"
 #include "daemon/metrics/exposition.h"
 #include "daemon/metrics/job_series.h"
+#include "daemon/metrics/session_series.h"
 
 // prometheus-cpp's own server collects under one lock, so scrapers that each wait for a sweep would
 // wait in turn. This uses the HTTP library beneath it.
@@ -61,6 +62,7 @@ int MetricsServer::OnRequest(mg_connection* connection) {
   if (!snapshot) return Respond(connection, 503, "rooflined is stopping.\n");
   std::string text = RenderMetrics(*snapshot, self.sampler_.AgeOf(*snapshot));
   text += RenderStoreSeries(self.accounting_.store_health());
+  text += RenderSessionSeries(self.desk_);
   if (self.settings_.job_series) {
     text += RenderJobSeries(*snapshot, *self.accounting_.listed_runs(), self.settings_.job_owners);
   }
@@ -69,7 +71,7 @@ int MetricsServer::OnRequest(mg_connection* connection) {
 
 absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSettings& settings,
                                                                     Sampler& sampler,
-                                                                    Accounting& accounting) {
+                                                                    Accounting& accounting, Desk& desk) {
   const ListenAddress& address = settings.listen_address;
   const std::string host = address.host.empty() ? "0.0.0.0" : address.host;
   const std::map<std::string, std::string> values{
@@ -86,7 +88,7 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSet
   mg_callbacks callbacks{};
   callbacks.begin_request = OnRequest;
   callbacks.log_message = OnLogMessage;
-  std::unique_ptr<MetricsServer> server(new MetricsServer(settings, sampler, accounting));
+  std::unique_ptr<MetricsServer> server(new MetricsServer(settings, sampler, accounting, desk));
   first_message.clear();
   server->context_ = mg_start(&callbacks, server.get(), options.data());
   if (server->context_ == nullptr) {

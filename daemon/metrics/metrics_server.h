@@ -14,6 +14,7 @@ struct mg_context;
 namespace rooflined {
 
 class Accounting;
+class Desk;
 class Sampler;
 
 struct WebSettings {
@@ -35,7 +36,7 @@ class MetricsServer {
 
   static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const WebSettings& settings,
                                                               Sampler& sampler,
-                                                              Accounting& accounting);
+                                                              Accounting& accounting, Desk& desk);
   MetricsServer(const MetricsServer&) = delete;
   MetricsServer& operator=(const MetricsServer&) = delete;
   ~MetricsServer();
@@ -44,14 +45,15 @@ class MetricsServer {
   const std::string& url() const { return url_; }
 
  private:
-  MetricsServer(const WebSettings& settings, Sampler& sampler, Accounting& accounting)
-      : settings_(settings), sampler_(sampler), accounting_(accounting) {}
+  MetricsServer(const WebSettings& settings, Sampler& sampler, Accounting& accounting, Desk& desk)
+      : settings_(settings), sampler_(sampler), accounting_(accounting), desk_(desk) {}
 
   static int OnRequest(mg_connection* connection);
 
   const WebSettings settings_;
   Sampler& sampler_;
   Accounting& accounting_;
+  Desk& desk_;
   mg_context* context_ = nullptr;
   std::string url_;
 };

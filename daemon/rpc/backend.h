@@ -5,12 +5,14 @@
 namespace rooflined {
 
 class Accounting;
+class Desk;
 class Sampler;
 
 // What the services answer from. It outlives them.
 struct Backend {
   Sampler& sampler;
   Accounting& accounting;
+  Desk& desk;
   const JobSettings& job_settings;
 };
 

@@ -8,6 +8,7 @@
 #include "daemon/host/system_error.h"
 #include "daemon/jobs/accounting.h"
 #include "daemon/jobs/cgroup_names.h"
+#include "daemon/rpc/grpc_status.h"
 #include "daemon/store/timestamp.h"
 #include "rooflined/v1/job_service.grpc.pb.h"
 
@@ -23,10 +24,6 @@ constexpr std::uint32_t kUsualPage = 100;
 constexpr std::uint32_t kLargestPage = 500;
 // gRPC's clients refuse more than 4 MiB unless they are told otherwise.
 constexpr std::size_t kMostPageBytes = 3 << 20;
-
-grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-}
 
 template <class Request>
 Hook HookOf(const Request& request) {

@@ -62,11 +62,7 @@ void Fill(Source source, const SourceState& state, v1::SourceState& out) {
   out.set_uncounted_seconds(state.uncounted_seconds);
   out.set_scaled_seconds(state.scaled_seconds);
   if (state.up) out.set_method(state.scaled ? v1::METHOD_SCALED : v1::METHOD_EXACT);
-  if (state.fault) {
-    out.mutable_fault()->set_cause(std::string(Name(state.fault->cause)));
-    out.mutable_fault()->set_detail(state.fault->detail);
-    out.mutable_fault()->set_remedy(state.fault->remedy);
-  }
+  if (state.fault) *out.mutable_fault() = ToProto(*state.fault);
   for (const Discard reason : AllOf<Discard>()) {
     if (state.discarded[reason] == 0) continue;
     (*out.mutable_discarded_intervals())[std::string(Name(reason))] = state.discarded[reason];
@@ -112,6 +108,14 @@ void Fill(const EventSet& set, Access access, v1::SourcePlan& out) {
 }
 
 }  // namespace
+
+v1::Fault ToProto(const Fault& fault) {
+  v1::Fault out;
+  out.set_cause(std::string(Name(fault.cause)));
+  out.set_detail(fault.detail);
+  out.set_remedy(fault.remedy);
+  return out;
+}
 
 v1::Node DescribeNode(const Snapshot& snapshot) {
   const Machine& machine = *snapshot.machine;

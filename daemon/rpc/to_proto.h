@@ -5,6 +5,7 @@
 
 namespace rooflined {
 
+v1::Fault ToProto(const Fault& fault);
 v1::Node DescribeNode(const Snapshot& snapshot);
 
 // Leaves out the totals of single CPUs, which are not public.

@@ -11,6 +11,7 @@
 
 #include "daemon/rpc/job_service.h"
 #include "daemon/rpc/node_service.h"
+#include "daemon/rpc/session_service.h"
 
 namespace rooflined {
 namespace {
@@ -21,7 +22,7 @@ constexpr int kMaxRequestBytes = 64 * 1024;
 }  // namespace
 
 UserServer::UserServer(const Backend& backend, uid_t uid)
-    : node_service_(MakeNodeService(backend, uid)), job_service_(MakeJobService(backend, uid)) {
+    : node_service_(MakeNodeService(backend, uid)), job_service_(MakeJobService(backend, uid)), session_service_(MakeSessionService(backend, uid)) {
   static std::once_flag once;
   std::call_once(once, [] {
     // Never undone, or gRPC would shut down and start again with each idle spell.
@@ -33,6 +34,7 @@ UserServer::UserServer(const Backend& backend, uid_t uid)
   grpc::ServerBuilder builder;
   builder.RegisterService(node_service_.get());
   builder.RegisterService(job_service_.get());
+  builder.RegisterService(session_service_.get());
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxThreadsPerUser);
   // Slurm's hooks call as many times at once as the node has jobs.
@@ -40,7 +42,7 @@ UserServer::UserServer(const Backend& backend, uid_t uid)
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreadsPerUser));
   }
   server_ = builder.BuildAndStart();
-  for (const char* service : {"rooflined.v1.NodeService", "rooflined.v1.JobService"}) {
+  for (const char* service : {"rooflined.v1.NodeService", "rooflined.v1.JobService", "rooflined.v1.SessionService"}) {
     if (server_) server_->GetHealthCheckService()->SetServingStatus(service, true);
   }
 }

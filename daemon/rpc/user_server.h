@@ -29,7 +29,7 @@ class UserServer {
   void Adopt(FileDescriptor connection);
 
  private:
-  std::unique_ptr<grpc::Service> node_service_, job_service_;
+  std::unique_ptr<grpc::Service> node_service_, job_service_, session_service_;
   std::unique_ptr<grpc::Server> server_;
 };
 

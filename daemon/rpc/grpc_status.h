@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include <absl/status/status.h>
+#include <grpcpp/support/status.h>
+
+namespace rooflined {
+
+// Abseil's codes are gRPC's.
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
+
+}  // namespace rooflined

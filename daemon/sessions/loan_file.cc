@@ -1,0 +1,70 @@
+#include "daemon/sessions/loan_file.h"
+
+#include <cerrno>
+
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "daemon/host/cpu_list.h"
+#include "daemon/host/file_descriptor.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined {
+namespace {
+
+constexpr absl::string_view kFormat = "rooflined-loans 1 boot=";
+
+std::optional<Terms> ParseLine(absl::string_view line) {
+  const std::vector<absl::string_view> words = absl::StrSplit(line, ' ');
+  Terms terms;
+  std::int64_t start = 0;
+  if (words.size() != 5 || !absl::SimpleAtoi(words[0], &terms.caller.uid) ||
+      !absl::SimpleAtoi(words[1], &start) || !ParseCpuList(words[2]).ok()) {
+    return std::nullopt;
+  }
+  terms.start = absl::FromUnixSeconds(start);
+  terms.scope = {.cpus = *ParseCpuList(words[2]), .job_id = std::string(words[4])};
+  for (const absl::string_view word : absl::StrSplit(words[3], ',', absl::SkipEmpty())) {
+    std::uint32_t socket = 0;
+    if (!absl::SimpleAtoi(word, &socket)) return std::nullopt;
+    terms.scope.sockets.push_back(SocketId{socket});
+  }
+  return terms;
+}
+
+}  // namespace
+
+LoanFile::LoanFile(std::string path, const std::string& boot_id)
+    : path_(std::move(path)), header_(absl::StrCat(kFormat, boot_id)) {}
+
+absl::Status LoanFile::Save(const std::vector<Terms>& loans) const {
+  const auto number = [](std::string* out, SocketId id) { absl::StrAppend(out, Number(id)); };
+  std::string text = header_ + "\n";
+  for (const Terms& loan : loans) {
+    absl::StrAppend(&text, loan.caller.uid, " ", absl::ToUnixSeconds(loan.start), " ",
+                    FormatCpuList(loan.scope.cpus), " ",
+                    absl::StrJoin(loan.scope.sockets, ",", number), " ", loan.scope.job_id, "\n");
+  }
+  return ReplaceWholeFile(path_, text, 0600);
+}
+
+absl::StatusOr<std::vector<Terms>> LoanFile::Load() const {
+  std::vector<Terms> loans;
+  const auto text = ReadWholeFile(path_);
+  if (ErrnoOf(text.status()) == ENOENT) return loans;
+  if (!text.ok()) return text.status();
+  if (!absl::StartsWith(*text, kFormat)) return absl::DataLossError(path_ + " has an unknown format");
+
+  const std::vector<absl::string_view> lines = absl::StrSplit(*text, '\n', absl::SkipEmpty());
+  for (std::size_t i = 1; i < lines.size() && lines.front() == header_; ++i) {
+    auto loan = ParseLine(lines[i]);
+    if (!loan) return absl::DataLossError(absl::StrCat(path_, " is damaged in line ", i + 1));
+    loans.push_back(*std::move(loan));
+  }
+  return loans;
+}
+
+}  // namespace rooflined
