@@ -75,8 +75,11 @@ absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& 
     if (!after.ok()) return after.status();
     const auto node = daemon.DescribeNode();
     if (!node.ok()) return node.status();
+    const auto loans = daemon.ListLoans();
+    if (!loans.ok()) return loans.status();
 
-    const v1::StatusReport report = MakeStatusReport(node->node(), *before, *after);
+    v1::StatusReport report = MakeStatusReport(node->node(), *before, *after);
+    *report.mutable_loans() = loans->loans();
     std::cout << (common.json ? ToJson(report, /*one_line=*/options.repeat)
                               : FormatStatus(report) + (options.repeat ? "\n" : ""))
               << std::flush;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <future>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
@@ -13,12 +14,22 @@
 
 #include "rooflined/v1/job_service.grpc.pb.h"
 #include "rooflined/v1/node_service.grpc.pb.h"
+#include "rooflined/v1/session_service.grpc.pb.h"
 
 namespace rooflined::ctl {
 namespace {
 
+using Sessions = v1::SessionService::Stub;
+
 // The daemon answers within 3 s even when its sweeps are stuck.
 constexpr std::chrono::milliseconds kPatience{5000};
+
+template <class Request>
+Request WithId(std::uint64_t id) {
+  Request request;
+  request.set_id(id);
+  return request;
+}
 
 }  // namespace
 
@@ -27,8 +38,45 @@ DaemonClient::DaemonClient(std::string socket, std::optional<std::chrono::millis
   // The target is a URI.
   const std::string path = absl::StrReplaceAll(
       socket_, {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}, {" ", "%20"}, {"//", "/"}});
-  channel_ = grpc::CreateChannel("unix:" + path, grpc::InsecureChannelCredentials());
+  // Otherwise a new client would inherit an older one's pause after a failure to connect.
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetMaxReceiveMessageSize(64 << 20);
+  channel_ =
+      grpc::CreateCustomChannel("unix:" + path, grpc::InsecureChannelCredentials(), arguments);
 }
+
+template <class Response>
+class DaemonClient::Reader final : public Stream<Response> {
+ public:
+  template <class Method, class Request>
+  Reader(const DaemonClient& daemon, Method method, const Request& request)
+      : daemon_(daemon),
+        open_([=, this] { return (Sessions(daemon_.channel_).*method)(&context_, request); }) {}
+  ~Reader() override { context_.TryCancel(); }
+
+  // The call lasts, so it cannot have a deadline.
+  absl::StatusOr<Response> Next() override {
+    Response response;
+    auto read = std::async(std::launch::async, [&] {
+      if (!reader_) reader_ = open_();
+      return reader_->Read(&response);
+    });
+    const bool late = read.wait_for(kPatience) == std::future_status::timeout;
+    if (late) context_.TryCancel();
+    if (read.get() && !late) return response;
+    if (late) return daemon_.Explain(grpc::DEADLINE_EXCEEDED, "");
+    const grpc::Status status = reader_->Finish();
+    return daemon_.Explain(status.ok() ? grpc::UNAVAILABLE : status.error_code(),
+                           status.error_message());
+  }
+
+ private:
+  const DaemonClient daemon_;
+  grpc::ClientContext context_;
+  std::function<std::unique_ptr<grpc::ClientReader<Response>>()> open_;
+  std::unique_ptr<grpc::ClientReader<Response>> reader_;
+};
 
 template <class Response, class Stub, class Method, class Request>
 absl::StatusOr<Response> DaemonClient::Call(Method Stub::* method, const Request& request) const {
@@ -38,10 +86,6 @@ absl::StatusOr<Response> DaemonClient::Call(Method Stub::* method, const Request
   Response response;
   const grpc::Status status = (Stub(channel_).*method)(&context, request, &response);
   if (status.ok()) return response;
-  // Only an answer from the daemon itself comes while the connection stands.
-  if (status.error_code() == grpc::UNAVAILABLE && channel_->GetState(false) == GRPC_CHANNEL_READY) {
-    return absl::UnavailableError(status.error_message());
-  }
   return Explain(status.error_code(), status.error_message());
 }
 
@@ -83,6 +127,54 @@ absl::StatusOr<v1::ListJobsResponse> DaemonClient::ListJobs(
   return Call<v1::ListJobsResponse>(&v1::JobService::Stub::ListJobs, request);
 }
 
+absl::StatusOr<v1::ListEventsResponse> DaemonClient::ListEvents() const {
+  return Call<v1::ListEventsResponse>(&Sessions::ListEvents, v1::ListEventsRequest());
+}
+
+absl::StatusOr<v1::PlanSessionResponse> DaemonClient::PlanSession(
+    const google::protobuf::RepeatedPtrField<v1::Event>& events, const v1::Scope& scope) const {
+  v1::PlanSessionRequest request;
+  *request.mutable_events() = events;
+  *request.mutable_scope() = scope;
+  return Call<v1::PlanSessionResponse>(&Sessions::PlanSession, request);
+}
+
+std::unique_ptr<Stream<v1::OpenSessionResponse>> DaemonClient::OpenSession(
+    const v1::OpenSessionRequest& request) const {
+  return std::make_unique<Reader<v1::OpenSessionResponse>>(*this, &Sessions::OpenSession, request);
+}
+
+absl::StatusOr<v1::ReadSessionResponse> DaemonClient::ReadSession(
+    const v1::ReadSessionRequest& request) const {
+  return Call<v1::ReadSessionResponse>(&Sessions::ReadSession, request);
+}
+
+absl::StatusOr<v1::SessionEnded> DaemonClient::CloseSession(std::uint64_t id) const {
+  const auto response =
+      Call<v1::CloseSessionResponse>(&Sessions::CloseSession, WithId<v1::CloseSessionRequest>(id));
+  if (!response.ok()) return response.status();
+  return response->ended();
+}
+
+std::unique_ptr<Stream<v1::BorrowResponse>> DaemonClient::Borrow(
+    const v1::BorrowRequest& request) const {
+  return std::make_unique<Reader<v1::BorrowResponse>>(*this, &Sessions::Borrow, request);
+}
+
+absl::Status DaemonClient::RenewLease(std::uint64_t id) const {
+  return Call<v1::RenewLeaseResponse>(&Sessions::RenewLease, WithId<v1::RenewLeaseRequest>(id))
+      .status();
+}
+
+absl::Status DaemonClient::ReturnLoan(std::uint64_t id) const {
+  return Call<v1::ReturnLoanResponse>(&Sessions::ReturnLoan, WithId<v1::ReturnLoanRequest>(id))
+      .status();
+}
+
+absl::StatusOr<v1::ListLoansResponse> DaemonClient::ListLoans() const {
+  return Call<v1::ListLoansResponse>(&Sessions::ListLoans, v1::ListLoansRequest());
+}
+
 absl::Status DaemonClient::Explain(int grpc_code, const std::string& message) const {
   if (grpc_code == grpc::DEADLINE_EXCEEDED) {
     return absl::DeadlineExceededError(
@@ -90,7 +182,10 @@ absl::Status DaemonClient::Explain(int grpc_code, const std::string& message) co
                      std::chrono::duration<double>(budget_.value_or(kPatience)).count(),
                      " s; look at its log, or restart it"));
   }
-  if (grpc_code != grpc::UNAVAILABLE) return {static_cast<absl::StatusCode>(grpc_code), message};
+  // Only an answer from the daemon itself comes while the connection stands.
+  if (grpc_code != grpc::UNAVAILABLE || channel_->GetState(false) == GRPC_CHANNEL_READY) {
+    return {static_cast<absl::StatusCode>(grpc_code), message};
+  }
 
   const int error = access(socket_.c_str(), W_OK) == 0 ? 0 : errno;
   if (error == EACCES) {

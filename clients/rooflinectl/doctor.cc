@@ -55,7 +55,9 @@ v1::DoctorReport Diagnose(Host& host, const v1::Node& node, const v1::Snapshot& 
     }
   }
   report.set_healthy(std::ranges::none_of(report.sources(), [](const v1::SourceFinding& finding) {
-    return finding.has_fault() && (finding.source() == "flops" || finding.source() == "memory");
+    // A loan is no defect, and a health check should not drain the node for one.
+    return finding.has_fault() && finding.fault().cause() != "lent" &&
+           (finding.source() == "flops" || finding.source() == "memory");
   }));
   for (const std::string& warning : node.warnings()) report.add_notes(warning + ".");
   // The daemon does not look up names, because a directory server could hold up its sweeps.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <functional>
 #include <iostream>
 #include <map>
@@ -8,8 +9,11 @@
 #include "clients/rooflinectl/commands.h"
 #include "clients/rooflinectl/jobs/hooks.h"
 #include "clients/rooflinectl/jobs/queries.h"
+#include "clients/rooflinectl/sessions/commands.h"
 #include "clients/rooflinectl/text.h"
 #include "daemon/app/values.h"
+#include "daemon/host/cpu_list.h"
+#include "daemon/sessions/limits.h"
 #include "daemon/store/timestamp.h"
 
 namespace rooflined::ctl {
@@ -121,7 +125,104 @@ Command DefineSlurm(CLI::App& command) {
   return [=](const CommonOptions& common) -> absl::StatusOr<int> { RunHook(common, *options); };
 }
 
+CLI::Option* AddDuration(CLI::App& command, const char* flag, const char* help, Duration least,
+                         Duration most, const std::function<void(Duration)>& store) {
+  return AddParsed(
+      command, flag, "DURATION", help,
+      [=](const std::string& text) { return ParseDuration(text, least, most); }, store);
+}
+
+void AddScope(CLI::App& command, std::optional<v1::Scope>* scope) {
+  const auto parse = [](const std::string& text) {
+    auto list = ParseCpuList(text);
+    return list.ok() && list->empty()
+               ? absl::InvalidArgumentError("it is empty; write a list such as 0-3,8")
+               : list;
+  };
+  CLI::Option* cpus =
+      AddParsed(command, "-C,--cpus", "LIST", "These CPUs, such as 0-3,8", parse,
+                [=](const auto& list) { scope->emplace().set_cpus(FormatCpuList(list)); });
+  AddParsed(command, "--sockets", "LIST", "All CPUs of these sockets", parse,
+            [=](const auto& list) {
+              scope->emplace();
+              for (const CpuId number : list) (*scope)->add_sockets(Number(number));
+            })
+      ->excludes(cpus);
+}
+
+Command DefineEvents(CLI::App& command) {
+  const auto options = std::make_shared<EventsOptions>();
+  command.add_option("WORD", options->words, "Only those that mention these")->type_name("");
+  command.add_flag("--all", options->all, "With libpfm4's, and the raw form of ours");
+  return [=](const CommonOptions& common) { return RunEvents(common, *options); };
+}
+
+std::shared_ptr<MeasureOptions> AddMeasureOptions(CLI::App& command, CLI::Option* json) {
+  auto options = std::make_shared<MeasureOptions>();
+  command
+      .add_option("-g,--group", options->groups, "Groups of metrics, by name or file (ROOFLINE)")
+      ->type_name("LIST")
+      ->allow_extra_args(false);
+  command.add_option("-e,--event", options->events, "Events; 'rooflinectl events' lists them")
+      ->type_name("LIST")
+      ->allow_extra_args(false);
+  AddScope(command, &options->scope);
+  AddDuration(command, "--every", "Also report at this period", limits::kShortestSession,
+              limits::kLongestSession, [=](Duration period) { options->period = period; });
+  command.add_flag("--per-cpu", options->per_cpu, "Also report each CPU");
+  command.add_flag("--csv", options->csv, "Print CSV")->excludes(json);
+  command.add_option("-o,--output", options->output, "Write there; %h is the host, %j the job")
+      ->type_name("FILE");
+  return options;
+}
+
+Command DefineSession(CLI::App& command, CLI::Option* json) {
+  const auto options = AddMeasureOptions(command, json);
+  AddDuration(command, "--duration", "Measure for this long (until Ctrl-C)",
+              limits::kShortestSession, limits::kLongestSession,
+              [=](Duration duration) { options->duration = duration; });
+  return [=](const CommonOptions& common) { return RunSession(common, *options); };
+}
+
+// `words` are those after the "--".
+void RequireCommand(CLI::App& command, const std::vector<std::string>& words) {
+  const std::string usage =
+      "rooflinectl " + command.get_name() + " [OPTIONS] -- COMMAND [ARGUMENT...]";
+  command.footer(usage);
+  command.callback([&words, usage] {
+    if (words.empty()) throw CLI::ValidationError("there is no command; write: " + usage);
+  });
+}
+
+Command DefineRun(CLI::App& command, CLI::Option* json, const std::vector<std::string>& words) {
+  const auto options = AddMeasureOptions(command, json);
+  RequireCommand(command, words);
+  return [=, &words](const CommonOptions& common) { return RunCommand(common, *options, words); };
+}
+
+Command DefineLend(CLI::App& command, const std::vector<std::string>& words) {
+  const auto options = std::make_shared<LendOptions>();
+  AddScope(command, &options->scope);
+  command.add_flag("--cores-only", options->cores_only, "Go on counting memory traffic");
+  AddDuration(command, "--lease", "End the loan if rooflinectl hangs for this long (60s)",
+              limits::kShortestLease, limits::kLongestLease,
+              [=](Duration lease) { options->lease = lease; });
+  RequireCommand(command, words);
+  return [=, &words](const CommonOptions& common) { return RunLend(common, *options, words); };
+}
+
+// Takes a user's command off the end. CLI11 would read meanings into its arguments.
+std::vector<std::string> TakeCommand(int& argc, char** argv) {
+  const std::vector<std::string> all(argv, argv + argc);
+  const auto dashes = std::ranges::find(all, "--");
+  const auto takes_one = [](const std::string& word) { return word == "run" || word == "lend"; };
+  if (dashes == all.end() || std::none_of(all.begin(), dashes, takes_one)) return {};
+  argc = static_cast<int>(dashes - all.begin());
+  return {dashes + 1, all.end()};
+}
+
 int Main(int argc, char** argv) {
+  const std::vector<std::string> words = TakeCommand(argc, argv);
   CLI::App app("Asks rooflined what this node and its jobs are doing.", "rooflinectl");
   app.set_version_flag("--version", "rooflinectl " ROOFLINED_VERSION);
   app.fallthrough();
@@ -141,6 +242,11 @@ int Main(int argc, char** argv) {
   add("jobs", "Slurm's jobs on this node, the latest first",
       [&](CLI::App& jobs) { return DefineJobs(jobs, json); });
   add("job", "What one job did on this node", DefineJob);
+  add("events", "The events and groups that this CPU has", DefineEvents);
+  add("session", "Measure now", [&](CLI::App& session) { return DefineSession(session, json); });
+  add("run", "Measure a command", [&](CLI::App& run) { return DefineRun(run, json, words); });
+  add("lend", "Leave the counters to a command such as perf or LIKWID",
+      [&](CLI::App& lend) { return DefineLend(lend, words); });
   add("doctor", "What can be counted here, and how to mend the rest", DefineDoctor);
   add("selftest", "Run known work on every core, and check the counts",
       [](CLI::App&) { return RunSelftest; });

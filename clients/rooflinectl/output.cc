@@ -1,6 +1,8 @@
 #include "clients/rooflinectl/output.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 #include <google/protobuf/util/json_util.h>
 
 #include "clients/rooflinectl/table.h"
@@ -18,6 +20,11 @@ std::string ToJson(const google::protobuf::Message& message, bool one_line) {
 }
 
 bool IsPartial(double coverage) { return coverage < 0.995; }
+
+std::string MethodWord(const v1::Figure& figure) {
+  if (figure.method() == v1::METHOD_UNSPECIFIED) return "";
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::Method_Name(figure.method()), "METHOD_"));
+}
 
 std::string Marked(const v1::Figure& figure, const std::string& text) {
   return absl::StrCat(figure.method() > v1::METHOD_EXACT ? "~" : "", text,

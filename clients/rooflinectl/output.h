@@ -14,6 +14,9 @@ std::string ToJson(const google::protobuf::Message& message, bool one_line = fal
 bool IsPartial(double coverage);
 inline bool IsPartial(const v1::Figure& figure) { return IsPartial(figure.coverage()); }
 
+// Such as "exact". Empty for a figure with no value.
+std::string MethodWord(const v1::Figure& figure);
+
 // "~" before `text` unless the figure is exact, and "*" or a blank after it.
 std::string Marked(const v1::Figure& figure, const std::string& text);
 

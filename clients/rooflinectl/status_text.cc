@@ -9,6 +9,7 @@
 #include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/status.h"
 #include "clients/rooflinectl/table.h"
+#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {
@@ -123,6 +124,24 @@ std::string Footnotes(const v1::StatusReport& report) {
   return (scaled ? "~ Scaled up from part of the time, or of the CPUs.\n" : "") + notes;
 }
 
+std::string LoanLines(const v1::StatusReport& report) {
+  std::string lines;
+  for (const v1::Loan& loan : report.loans()) {
+    lines += Wrap(
+        "Lent: ",
+        absl::StrCat("CPU ", loan.cpus(), loan.sockets().empty() ? "" : " and socket ",
+                     absl::StrJoin(loan.sockets(), ","), " to ",
+                     loan.has_uid() ? absl::StrCat("uid ", loan.uid()) : "another user",
+                     loan.job_id().empty() ? "" : ", job " + loan.job_id(),
+                     loan.constraint().empty() ? "" : " (constraint " + loan.constraint() + ")",
+                     ", for ",
+                     Elapsed(static_cast<double>(std::max<std::int64_t>(
+                         report.time().seconds() - loan.start_time().seconds(), 0))),
+                     " so far."));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string FormatStatus(const v1::StatusReport& report) {
@@ -139,7 +158,7 @@ std::string FormatStatus(const v1::StatusReport& report) {
         "Node", [&](const Column& column) { return Cell(column, NodeFigure(column, report)); }));
   }
   return absl::StrCat(NodeHeading(report.node()), "\n", FormatTable(rows, 1), "\n",
-                      PeakLine(report), Footnotes(report));
+                      PeakLine(report), LoanLines(report), Footnotes(report));
 }
 
 }  // namespace rooflined::ctl

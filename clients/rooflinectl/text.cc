@@ -45,6 +45,10 @@ std::string CsvText(absl::string_view text) {
   return absl::StrCat("\"", absl::StrReplaceAll(cell, {{"\"", "\"\""}}), "\"");
 }
 
+std::string CsvNumber(bool known, double number) {
+  return known ? absl::StrFormat("%.15g", number) : "";
+}
+
 std::string WithPrefix(double amount, absl::string_view unit) {
   absl::string_view prefixes = " kMGTPEZY";
   for (; amount >= 999.5 && prefixes.size() > 1; prefixes.remove_prefix(1)) amount /= 1000;

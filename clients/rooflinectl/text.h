@@ -16,6 +16,9 @@ std::string Printable(absl::string_view text);
 // One cell of CSV, which no spreadsheet takes for a formula.
 std::string CsvText(absl::string_view text);
 
+// Empty unless `known`.
+std::string CsvNumber(bool known, double number);
+
 // Three digits and a decimal prefix, such as "4.10 TB".
 std::string WithPrefix(double amount, absl::string_view unit);
 

@@ -117,7 +117,8 @@ void ReadJobs(const TomlTable& table, Config& config) {
 }
 
 void ReadSessions(const TomlTable& table, SessionSettings& sessions) {
-  table.Text("group", [&](absl::string_view text) { return Store(ParseGroup(text), sessions.group); });
+  table.Text("group",
+             [&](absl::string_view text) { return Store(ParseGroup(text), sessions.group); });
   sessions.open_to_everyone = table.Boolean("open_to_everyone").value_or(false);
   if (table.Has("loan_constraints")) sessions.loan_constraints.clear();
   table.Texts("loan_constraints", [&](absl::string_view text) {

@@ -86,7 +86,7 @@ Accounting::Places PlacesOf(const Config& config) {
 }
 
 absl::Status Serve(Host& host, const Machine& machine, const Config& config,
- const std::filesystem::path& run_directory, const sigset_t& signals) {
+                   const std::filesystem::path& run_directory, const sigset_t& signals) {
   Sampler sampler(host, machine, config.sampling);
   Accounting accounting(sampler, PlacesOf(config), config.jobs, BootId(host));
   Desk desk(sampler, accounting, config.sessions, LoanFile(run_directory / "loans", BootId(host)));

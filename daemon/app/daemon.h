@@ -9,7 +9,8 @@
 
 namespace rooflined {
 
-// Where only one instance may run and its loans are kept, and what to do if that place cannot be written.
+// Where only one instance may run and its loans are kept, and what to do if that place cannot be
+// written.
 struct LockPlace {
   std::filesystem::path directory;
   absl::string_view remedy;

@@ -115,6 +115,12 @@ struct TomlTable::State {
   }
 };
 
+std::vector<std::string> TomlTable::Keys() const {
+  std::vector<std::string> keys;
+  for (const auto& entry : state_->table) keys.emplace_back(entry.first.str());
+  return keys;
+}
+
 bool TomlTable::Has(absl::string_view key) const { return state_->Ask(key) != nullptr; }
 
 std::optional<bool> TomlTable::Boolean(absl::string_view key) const {
@@ -192,13 +198,14 @@ absl::Status ReadToml(const std::string& path, const std::function<void(TomlTabl
 }
 
 absl::Status ParseToml(absl::string_view text, const std::string& origin,
- const std::function<void(TomlTable)>& read) {
+                       const std::function<void(TomlTable)>& read) {
   toml::table top;
   try {
     top = toml::parse(std::string_view(text.data(), text.size()));
   } catch (const toml::parse_error& error) {
     return absl::InvalidArgumentError(absl::StrCat(
-        origin, ":", std::max(error.source().begin.line, 1U), ": ", std::string(error.description()),
+        origin, ":", std::max(error.source().begin.line, 1U), ": ",
+        std::string(error.description()),
         "; write TOML in UTF-8, with key = value on each line and strings in straight quotes"));
   }
 

@@ -21,6 +21,7 @@ class TomlTable {
 
   explicit TomlTable(State& state) : state_(&state) {}
 
+  std::vector<std::string> Keys() const;
   bool Has(absl::string_view key) const;
   std::optional<bool> Boolean(absl::string_view key) const;
   std::optional<double> Number(absl::string_view key, double least, double most) const;
@@ -54,7 +55,7 @@ absl::Status ReadToml(const std::string& path, const std::function<void(TomlTabl
 
 // The same for a text, which its errors call `origin`.
 absl::Status ParseToml(absl::string_view text, const std::string& origin,
- const std::function<void(TomlTable)>& read);
+                       const std::function<void(TomlTable)>& read);
 
 // For a TextHandler: stores what a parser returned, or passes on its error.
 template <class Value, class Target>

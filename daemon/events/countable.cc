@@ -33,7 +33,8 @@ constexpr std::uint32_t kMerge = 0xFFF;
 // It catches a spike of 2^47, and no event of any unit comes near it.
 constexpr double kLimit = 256 * 6e9;
 
-absl::Status CheckRange(absl::string_view field, std::uint32_t value, std::uint32_t most, Unit unit) {
+absl::Status CheckRange(absl::string_view field, std::uint32_t value, std::uint32_t most,
+                        Unit unit) {
   if (value <= most) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrFormat(
       "%s=0x%x is too large; the %s unit takes at most 0x%x", field, value, Name(unit), most));
@@ -44,9 +45,9 @@ absl::Status Check(Microarchitecture microarchitecture, const EventFields& field
     return each.unit == fields.unit && each.generations.Has(microarchitecture);
   });
   if (format == kFormats.end()) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "this CPU (", Name(microarchitecture), ") takes no raw events for the ", Name(fields.unit),
-        " unit; 'rooflinectl events' lists what it has"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("this CPU (", Name(microarchitecture), ") takes no raw events for the ",
+                     Name(fields.unit), " unit; 'rooflinectl events' lists what it has"));
   }
   ROOFLINED_RETURN_IF_ERROR(CheckRange("event", fields.code, format->most_code, fields.unit));
   ROOFLINED_RETURN_IF_ERROR(CheckRange("umask", fields.mask, format->most_mask, fields.unit));
@@ -68,7 +69,8 @@ absl::Status Check(Microarchitecture microarchitecture, const EventFields& field
 
 }  // namespace
 
-absl::StatusOr<Countable> FromFields(Microarchitecture microarchitecture, const EventFields& fields) {
+absl::StatusOr<Countable> FromFields(Microarchitecture microarchitecture,
+                                     const EventFields& fields) {
   ROOFLINED_RETURN_IF_ERROR(Check(microarchitecture, fields));
   const bool paired =
       kZen.Has(microarchitecture) && fields.unit == Unit::kCore && fields.code == kAmdFlops;

@@ -34,7 +34,9 @@ struct EventFields {
   bool user = true, kernel = true;
 };
 
-// The only way from a caller's numbers to a register. It refuses whatever the unit has no field for.
-absl::StatusOr<Countable> FromFields(Microarchitecture microarchitecture, const EventFields& fields);
+// The only way from a caller's numbers to a register. It refuses whatever the unit has no field
+// for.
+absl::StatusOr<Countable> FromFields(Microarchitecture microarchitecture,
+                                     const EventFields& fields);
 
 }  // namespace rooflined

@@ -13,7 +13,6 @@ namespace {
 
 using enum Microarchitecture;
 
-
 // A generation has one of these if its always-on plan has the quantity.
 struct TotalRow {
   absl::string_view name;
@@ -67,11 +66,13 @@ constexpr auto kEvents = std::to_array<EventRow>({
     {{kZen5}, "flops_packed_double", Unit::kCore, 0x03, 0xAF, "Vector FLOPs in double precision"},
 
     {kZen4And5, "fp_scalar", Unit::kCore, 0x08, 0x04, "Scalar floating-point micro-ops"},
-    {kZen4And5, "fp_vector", Unit::kCore, 0x08, 0x38, "Floating-point micro-ops of 128 bits or more"},
+    {kZen4And5, "fp_vector", Unit::kCore, 0x08, 0x38,
+     "Floating-point micro-ops of 128 bits or more"},
     {kZen4And5, "fp_128", Unit::kCore, 0x08, 0x08, "Floating-point micro-ops of 128 bits"},
     {kZen4And5, "fp_256", Unit::kCore, 0x08, 0x10, "Floating-point micro-ops of 256 bits"},
     {kZen4And5, "fp_512", Unit::kCore, 0x08, 0x20, "Floating-point micro-ops of 512 bits"},
-    {kXeon, "fp_scalar", Unit::kCore, 0xC7, 0x03, "Scalar FP instructions; here an FMA is always two"},
+    {kXeon, "fp_scalar", Unit::kCore, 0xC7, 0x03,
+     "Scalar FP instructions; here an FMA is always two"},
     {kXeon, "fp_vector", Unit::kCore, 0xC7, 0xFC, "FP instructions of 128 bits or more"},
     {kXeon, "fp_128", Unit::kCore, 0xC7, 0x0C, "FP instructions of 128 bits"},
     {kXeon, "fp_256", Unit::kCore, 0xC7, 0x30, "FP instructions of 256 bits"},
@@ -85,13 +86,22 @@ constexpr auto kEvents = std::to_array<EventRow>({
     {kXeon, "fp_512_double", Unit::kCore, 0xC7, 0x40, "Instructions on 8 doubles"},
     {kXeon, "fp_512_single", Unit::kCore, 0xC7, 0x80, "Instructions on 16 singles"},
 
-    {kZen, "l1_demand_fills_local", Unit::kCore, 0x43, 0x08, "L1 demand fills from this NUMA node's DRAM"},
-    {kZen, "l1_demand_fills_remote", Unit::kCore, 0x43, 0x40, "L1 demand fills from another's DRAM"},
+    {kZen, "l1_demand_fills_local", Unit::kCore, 0x43, 0x08,
+     "L1 demand fills from this NUMA node's DRAM"},
+    {kZen, "l1_demand_fills_remote", Unit::kCore, 0x43, 0x40,
+     "L1 demand fills from another's DRAM"},
     {kZen3To5, "l1_fills_local", Unit::kCore, 0x44, 0x08, "L1 fills from this NUMA node's DRAM"},
-    {kZen3To5, "l1_fills_remote", Unit::kCore, 0x44, 0x40, "L1 fills from another NUMA node's DRAM"},
+    {kZen3To5, "l1_fills_remote", Unit::kCore, 0x44, 0x40,
+     "L1 fills from another NUMA node's DRAM"},
     {{kZen5}, "l2_fills_local", Unit::kCore, 0x165, 0x08, "L2 fills from this NUMA node's DRAM"},
-    {{kZen5}, "l2_fills_remote", Unit::kCore, 0x165, 0x40, "L2 fills from another NUMA node's DRAM"},
-    {kXeon, "loads_local", Unit::kCore, 0xD3, 0x01, "Loads that missed L3, from this socket's DRAM"},
+    {{kZen5},
+     "l2_fills_remote",
+     Unit::kCore,
+     0x165,
+     0x40,
+     "L2 fills from another NUMA node's DRAM"},
+    {kXeon, "loads_local", Unit::kCore, 0xD3, 0x01,
+     "Loads that missed L3, from this socket's DRAM"},
     {kXeon, "loads_remote", Unit::kCore, 0xD3, 0x02, "Loads that missed L3, from another's DRAM"},
 
     {kZen, "l3_accesses", Unit::kL3, 0x04, 0xFF, "Requests to the L3 caches of the CPUs"},
@@ -104,7 +114,8 @@ constexpr auto kEvents = std::to_array<EventRow>({
     {kZen4And5, "dram_activates", Unit::kUmc, 0x05, 0, "DRAM rows opened"},
     {kZen4And5, "dram_precharges", Unit::kUmc, 0x06, 0, "DRAM rows closed"},
     {kZen4And5, "memory_clock_cycles", Unit::kUmc, 0x00, 0, "Memory clocks"},
-    {kZen4And5, "memory_data_slots", Unit::kUmc, 0x14, 0, "Half memory clocks with data on the bus"},
+    {kZen4And5, "memory_data_slots", Unit::kUmc, 0x14, 0,
+     "Half memory clocks with data on the bus"},
 });
 
 // Zen 4 and 5 have these for each of their 12 channels.

@@ -24,8 +24,8 @@ Sharing Share(absl::Span<const EventSet* const> always_on, absl::Span<const Even
   for (const Event& event : demands) {
     if (!Counts(sharing.extra, event)) sharing.extra.push_back(event);
   }
-  std::ranges::stable_partition(sharing.extra,
-                                [](const Event& event) { return event.slot == Slot::kCounterPair; });
+  std::ranges::stable_partition(
+      sharing.extra, [](const Event& event) { return event.slot == Slot::kCounterPair; });
   for (const EventSet* set : always_on) {
     if (set->yields_to_sessions()) continue;
     counters -= std::min(counters, CountersFor(set->events));

@@ -1,12 +1,20 @@
 #include "daemon/host/affinity.h"
 
+#include <algorithm>
+
 namespace rooflined {
 
-bool MayRunOn(CpuId cpu) {
+std::vector<CpuId> OwnCpus() {
   std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE> allowed{};
-  return sched_getaffinity(0, sizeof allowed, allowed.data()) == 0 &&
-         CPU_ISSET_S(Number(cpu), sizeof allowed, allowed.data());
+  sched_getaffinity(0, sizeof allowed, allowed.data());
+  std::vector<CpuId> cpus;
+  for (std::uint32_t cpu = 0; cpu < kMaxCpus; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof allowed, allowed.data())) cpus.push_back(CpuId{cpu});
+  }
+  return cpus;
 }
+
+bool MayRunOn(CpuId cpu) { return std::ranges::binary_search(OwnCpus(), cpu); }
 
 PinnedThread::PinnedThread(CpuId cpu) {
   decltype(before_) target{};

@@ -8,7 +8,8 @@
 
 namespace rooflined {
 
-// Whether the calling thread's affinity has the CPU.
+// The calling thread's affinity.
+std::vector<CpuId> OwnCpus();
 bool MayRunOn(CpuId cpu);
 
 // Keeps the calling thread on one CPU for as long as it exists, if the thread may go there.

@@ -58,7 +58,8 @@ absl::Status ReplaceWholeFile(const std::string& path, absl::string_view content
   if (!file.ok()) return file.status();
   const ssize_t size = write(file->get(), content.data(), content.size());
   if (size >= 0 && size < std::ssize(content)) errno = ENOSPC;
-  if (size == std::ssize(content) && rename(draft.c_str(), path.c_str()) == 0) return absl::OkStatus();
+  if (size == std::ssize(content) && rename(draft.c_str(), path.c_str()) == 0)
+    return absl::OkStatus();
   return SystemError(errno, "cannot write " + path);
 }
 

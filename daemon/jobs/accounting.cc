@@ -132,7 +132,8 @@ void Accounting::Conclude() {
   if (tracker_.WantsSweep(now)) sampler_.AskForSweep();
   if (accounts_ != before) accounted_.notify_all();
 
-  auto listed = std::make_shared<const std::vector<ListedRun>>(ListRuns(tracker_, *accounts_->positions, now.time));
+  auto listed = std::make_shared<const std::vector<ListedRun>>(
+      ListRuns(tracker_, *accounts_->positions, now.time));
   const std::lock_guard lock(view_mutex_);
   const bool same = std::ranges::equal(*listed, *listed_runs_, {}, RightsOf, RightsOf);
   listed_runs_ = std::move(listed);

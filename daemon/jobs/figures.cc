@@ -217,7 +217,7 @@ void NodeFacts::Learn(const Snapshot& snapshot) {
 bool HasValue(const Usage& usage, Source source) {
   const SourceUsage& time = usage.sources[source];
   return time.total_covered() > 0.05 * time.bounded &&
- time.total_covered() > 0.01 * time.gaps[Gap::kLent];
+         time.total_covered() > 0.01 * time.gaps[Gap::kLent];
 }
 
 // Finer energy is a side channel.

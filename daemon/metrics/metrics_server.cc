@@ -71,7 +71,8 @@ int MetricsServer::OnRequest(mg_connection* connection) {
 
 absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSettings& settings,
                                                                     Sampler& sampler,
-                                                                    Accounting& accounting, Desk& desk) {
+                                                                    Accounting& accounting,
+                                                                    Desk& desk) {
   const ListenAddress& address = settings.listen_address;
   const std::string host = address.host.empty() ? "0.0.0.0" : address.host;
   const std::map<std::string, std::string> values{

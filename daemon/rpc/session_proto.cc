@@ -23,7 +23,8 @@ constexpr EnumArray<Unit, v1::CounterUnit> kUnits{
      v1::COUNTER_UNIT_DATA_FABRIC, v1::COUNTER_UNIT_UMC, v1::COUNTER_UNIT_L3,
      v1::COUNTER_UNIT_ENERGY}};
 
-absl::StatusOr<Countable> FromProto(Microarchitecture microarchitecture, const v1::EventFields& fields) {
+absl::StatusOr<Countable> FromProto(Microarchitecture microarchitecture,
+                                    const v1::EventFields& fields) {
   const auto* known = std::ranges::find(kUnits.values, fields.unit());
   if (known == kUnits.values.end() || *known == v1::COUNTER_UNIT_UNSPECIFIED) {
     return absl::InvalidArgumentError("it has no unit; set one, such as COUNTER_UNIT_CORE");
@@ -82,10 +83,11 @@ Message Describe(const Grant& grant) {
 }  // namespace
 
 absl::StatusOr<std::vector<Countable>> FromProto(
-    Microarchitecture microarchitecture, const google::protobuf::RepeatedPtrField<v1::Event>& events) {
+    Microarchitecture microarchitecture,
+    const google::protobuf::RepeatedPtrField<v1::Event>& events) {
   if (std::cmp_greater(events.size(), limits::kEvents)) {
-    return absl::InvalidArgumentError(absl::StrCat("there are ", events.size(),
-                                                   " events; give at most ", limits::kEvents));
+    return absl::InvalidArgumentError(
+        absl::StrCat("there are ", events.size(), " events; give at most ", limits::kEvents));
   }
   const std::vector<NamedEvent> named = NamedEventsOf(microarchitecture);
   std::vector<Countable> countables;

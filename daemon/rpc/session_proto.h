@@ -12,7 +12,8 @@
 namespace rooflined {
 
 absl::StatusOr<std::vector<Countable>> FromProto(
-    Microarchitecture microarchitecture, const google::protobuf::RepeatedPtrField<v1::Event>& events);
+    Microarchitecture microarchitecture,
+    const google::protobuf::RepeatedPtrField<v1::Event>& events);
 // Sorted, and with no repeats.
 absl::StatusOr<Turn> FromProto(const v1::Turn& turn, std::size_t events);
 Wish FromProto(const v1::Scope& scope);

@@ -24,8 +24,8 @@ absl::Status TakeSeconds(absl::string_view field, bool given, double seconds, Du
                          Duration most, Target& target) {
   if (!given) return absl::OkStatus();
   if (!(seconds >= ToSeconds(least) && seconds <= ToSeconds(most))) {
-    return absl::InvalidArgumentError(absl::StrCat(field, " is ", seconds, "; give ",
-                                                   ToSeconds(least), " to ", ToSeconds(most)));
+    return absl::InvalidArgumentError(
+        absl::StrCat(field, " is ", seconds, "; give ", ToSeconds(least), " to ", ToSeconds(most)));
   }
   target = FromSeconds(seconds);
   return absl::OkStatus();
@@ -33,7 +33,8 @@ absl::Status TakeSeconds(absl::string_view field, bool given, double seconds, Du
 
 // With the CPUs alone as its scope.
 template <class Request>
-absl::StatusOr<Terms> TermsOf(const Request& request, uid_t uid, Desk& desk, const Machine& machine) {
+absl::StatusOr<Terms> TermsOf(const Request& request, uid_t uid, Desk& desk,
+                              const Machine& machine) {
   Terms terms{.caller = desk.Identify(uid), .lease = limits::kUsualLease};
   if constexpr (requires { request.lease_seconds(); }) {
     ROOFLINED_RETURN_IF_ERROR(TakeSeconds("lease_seconds", request.has_lease_seconds(),

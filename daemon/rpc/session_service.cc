@@ -56,7 +56,8 @@ class SessionService final : public v1::SessionService::Service {
         sees_all_(backend.job_settings.IsPrivileged(caller)),
         pace_(/*exempt=*/caller == 0) {}
 
-  grpc::Status ListEvents(grpc::ServerContext* /*context*/, const v1::ListEventsRequest* /*request*/,
+  grpc::Status ListEvents(grpc::ServerContext* /*context*/,
+                          const v1::ListEventsRequest* /*request*/,
                           v1::ListEventsResponse* response) override {
     const auto snapshot = sampler_.Latest();
     if (!snapshot) return Stopping();
@@ -74,7 +75,8 @@ class SessionService final : public v1::SessionService::Service {
     if (!turns.ok()) return ToGrpc(turns.status());
     for (const Turn& turn : *turns) {
       v1::Turn& out = *response->add_turns();
-      for (const std::size_t event : turn) out.add_events(static_cast<std::uint32_t>(asked->places[event]));
+      for (const std::size_t event : turn)
+        out.add_events(static_cast<std::uint32_t>(asked->places[event]));
     }
     response->set_socket_wide_refusal(std::string(asked->socket_wide.message()));
     return grpc::Status::OK;
@@ -84,7 +86,8 @@ class SessionService final : public v1::SessionService::Service {
                            SessionWriter* writer) override {
     const auto asked = Examine(*request, caller_, desk_, sampler_);
     if (!asked.ok()) return ToGrpc(asked.status());
-    const auto opened = pace_.Run([&] { return desk_.Open(asked->terms, asked->order, asked->turn); });
+    const auto opened =
+        pace_.Run([&] { return desk_.Open(asked->terms, asked->order, asked->turn); });
     if (!opened.ok()) return ToGrpc(opened.status());
     Grant& grant = **opened;
     const Serving serving(desk_, grant, *context);
@@ -93,7 +96,8 @@ class SessionService final : public v1::SessionService::Service {
     *response.mutable_opened()->mutable_session() = ToSession(grant);
     response.mutable_opened()->set_simulated(sampler_.Latest()->machine->simulated);
     for (const auto& [event, fault] : grant.session()->faults()) {
-      (*response.mutable_opened()->mutable_faults())[static_cast<std::uint32_t>(event)] = ToProto(fault);
+      (*response.mutable_opened()->mutable_faults())[static_cast<std::uint32_t>(event)] =
+          ToProto(fault);
     }
     if (!writer->Write(response) || !Stream(*asked, grant, *context, *writer)) {
       return grpc::Status::CANCELLED;
@@ -122,7 +126,8 @@ class SessionService final : public v1::SessionService::Service {
     return grpc::Status::OK;
   }
 
-  grpc::Status CloseSession(grpc::ServerContext* /*context*/, const v1::CloseSessionRequest* request,
+  grpc::Status CloseSession(grpc::ServerContext* /*context*/,
+                            const v1::CloseSessionRequest* request,
                             v1::CloseSessionResponse* response) override {
     const auto grant = Find(request->id());
     if (!grant || grant->session() == nullptr) return NotFound("session", request->id());
@@ -132,10 +137,12 @@ class SessionService final : public v1::SessionService::Service {
     return grpc::Status::OK;
   }
 
-  grpc::Status ListSessions(grpc::ServerContext* /*context*/, const v1::ListSessionsRequest* /*request*/,
+  grpc::Status ListSessions(grpc::ServerContext* /*context*/,
+                            const v1::ListSessionsRequest* /*request*/,
                             v1::ListSessionsResponse* response) override {
     for (const auto& grant : desk_.InForce()) {
-      if (grant->session() != nullptr && MaySee(*grant)) *response->add_sessions() = ToSession(*grant);
+      if (grant->session() != nullptr && MaySee(*grant))
+        *response->add_sessions() = ToSession(*grant);
     }
     return grpc::Status::OK;
   }

@@ -22,7 +22,9 @@ constexpr int kMaxRequestBytes = 64 * 1024;
 }  // namespace
 
 UserServer::UserServer(const Backend& backend, uid_t uid)
-    : node_service_(MakeNodeService(backend, uid)), job_service_(MakeJobService(backend, uid)), session_service_(MakeSessionService(backend, uid)) {
+    : node_service_(MakeNodeService(backend, uid)),
+      job_service_(MakeJobService(backend, uid)),
+      session_service_(MakeSessionService(backend, uid)) {
   static std::once_flag once;
   std::call_once(once, [] {
     // Never undone, or gRPC would shut down and start again with each idle spell.
@@ -42,7 +44,8 @@ UserServer::UserServer(const Backend& backend, uid_t uid)
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreadsPerUser));
   }
   server_ = builder.BuildAndStart();
-  for (const char* service : {"rooflined.v1.NodeService", "rooflined.v1.JobService", "rooflined.v1.SessionService"}) {
+  for (const char* service :
+       {"rooflined.v1.NodeService", "rooflined.v1.JobService", "rooflined.v1.SessionService"}) {
     if (server_) server_->GetHealthCheckService()->SetServingStatus(service, true);
   }
 }

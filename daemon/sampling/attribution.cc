@@ -265,7 +265,8 @@ std::shared_ptr<const Accounts> Attribution::Publish() {
     auto& shared = published_[tag];
     if (!shared) shared = std::make_shared<const Usage>(usage);
   }
-  return std::make_shared<const Accounts>(Accounts{holdings_.revision, published_, rest_, published_positions_});
+  return std::make_shared<const Accounts>(
+      Accounts{holdings_.revision, published_, rest_, published_positions_});
 }
 
 }  // namespace rooflined

@@ -187,7 +187,8 @@ RawWrites Banks::TakeRawWrites() {
   });
   RawWrites writes =
       exposed && other_tools_.watch_msr_writes ? host_.TakeRawWrites(machine_->cpus) : RawWrites{};
-  std::erase_if(retired_, [&](const Retired& each) { return !FirstOf(each.cpus, writes.still_open); });
+  std::erase_if(retired_,
+                [&](const Retired& each) { return !FirstOf(each.cpus, writes.still_open); });
   watch_error_ = writes.watch_error;
   for (Station& station : stations_) {
     station.written = station.written || FirstOf(station.site().cpus, writes.written);
@@ -303,12 +304,14 @@ void Banks::Want(Unit unit, const Socket& socket, std::list<Station>& wanted) {
       report.remedy_through_perf = refusal->remedy;
   }
   std::optional<Fault> lacking = sets.empty() ? route.Lacks(processor, unit) : std::nullopt;
-  if (const auto* fault = std::get_if<Fault>(&sites); fault != nullptr && !lacking) lacking = *fault;
+  if (const auto* fault = std::get_if<Fault>(&sites); fault != nullptr && !lacking)
+    lacking = *fault;
   if (lacking) {
     lacking_.emplace(std::pair(socket.id, unit), *lacking);
     return;
   }
-  for (const Site& site : std::get<std::vector<Site>>(sites)) wanted.emplace_back(site, route, sets);
+  for (const Site& site : std::get<std::vector<Site>>(sites))
+    wanted.emplace_back(site, route, sets);
 }
 
 }  // namespace rooflined

@@ -36,7 +36,8 @@ struct SourceReport {
 
 using SocketReport = EnumArray<Source, SourceReport>;
 
-// All the banks of counters on this machine. As CPUs, kernel modules, sessions, loans and LIKWID's lock come and go, it opens and closes banks, and the others count on without a gap.
+// All the banks of counters on this machine. As CPUs, kernel modules, sessions, loans and LIKWID's
+// lock come and go, it opens and closes banks, and the others count on without a gap.
 class Banks {
  public:
   Banks(Host& host, const SamplingSettings& settings);
@@ -67,7 +68,8 @@ class Banks {
   Instant Sample(const std::vector<Station*>& chosen, bool starting = false);
   Instant Refit(const std::vector<Station*>& chosen);
 
-  // Follows a Read, or a ReadCpus of all the CPUs that it changes for. Or it comes before the first.
+  // Follows a Read, or a ReadCpus of all the CPUs that it changes for. Or it comes before the
+  // first.
   void Lend(Lent lent);
   const Lent& lent() const { return lent_; }
 

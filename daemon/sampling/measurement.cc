@@ -57,11 +57,12 @@ bool Measurement::Reaches(const Site& site) const {
     return false;
   }
   return (site.unit != Unit::kCore && site.unit != Unit::kL3) ||
-         std::ranges::any_of(site.cpus,
-                             [&](CpuId cpu) { return std::ranges::binary_search(order_.cpus, cpu); });
+         std::ranges::any_of(
+             site.cpus, [&](CpuId cpu) { return std::ranges::binary_search(order_.cpus, cpu); });
 }
 
-void Measurement::AddDemands(const Turn& turn, const Site& site, std::vector<Event>& demands) const {
+void Measurement::AddDemands(const Turn& turn, const Site& site,
+                             std::vector<Event>& demands) const {
   if (!Reaches(site)) return;
   for (const std::size_t event : turn) {
     const Countable& countable = order_.events[event];
@@ -169,7 +170,8 @@ void Measurement::AbsorbShared(std::size_t event, SocketId socket, const std::ve
   for (const Term& term : terms) {
     if (!lost || lost->empty()) lost = std::max(lost, WhyLost(event, term));
   }
-  if (!lost && std::ranges::all_of(terms, [](const Term& t) { return IsSilentMemory(*t.reading); })) {
+  if (!lost &&
+      std::ranges::all_of(terms, [](const Term& t) { return IsSilentMemory(*t.reading); })) {
     lost = std::string(Explain(Discard::kSilent));
   }
   if (lost && !lost->empty()) NoteGap(event, socket, *lost);

@@ -64,7 +64,8 @@ absl::StatusOr<std::vector<Turn>> Measuring::Plan(const Order& order) const {
         if (CheckRoom(trial, With(turn, event), stations).ok()) turn = With(turn, event);
       }
     }
-    std::erase_if(waiting, [&](std::size_t event) { return std::ranges::binary_search(turn, event); });
+    std::erase_if(waiting,
+                  [&](std::size_t event) { return std::ranges::binary_search(turn, event); });
     turns.push_back(std::move(turn));
   }
   return turns;
@@ -78,8 +79,9 @@ absl::Status Measuring::Refusal(const Measurement& measurement, const Turn& turn
   for (const std::size_t event : turn) {
     if (CheckRoom(measurement, With(fitting, event), stations).ok()) fitting = With(fitting, event);
   }
-  return WithRemedy(room, fitting.empty() ? "none of them would fit now"
-                                          : "these would fit: " + Names(measurement.order(), fitting));
+  return WithRemedy(room, fitting.empty()
+                              ? "none of them would fit now"
+                              : "these would fit: " + Names(measurement.order(), fitting));
 }
 
 void Measuring::Start(Measurement& measurement, Turn turn) {
@@ -166,7 +168,8 @@ std::vector<Station*> Measuring::Alternating() const {
   std::vector<Station*> found;
   for (const auto& [id, measurement] : measurements_) {
     for (Station* station : banks_.StationsOf(measurement)) {
-      if (station->alternates() && std::ranges::count(found, station) == 0) found.push_back(station);
+      if (station->alternates() && std::ranges::count(found, station) == 0)
+        found.push_back(station);
     }
   }
   return found;

@@ -160,7 +160,8 @@ void Sampler::Step(Sweeper& sweeper, const Schedule& schedule, std::unique_lock<
     lock.lock();
     caller_waits_ = caller_waits_ || wanted;
   } else {
-    asked_.wait_for(lock, std::min(wait, (ticking ? std::min(next_tick_, next_look_) : next_look_) - now));
+    asked_.wait_for(
+        lock, std::min(wait, (ticking ? std::min(next_tick_, next_look_) : next_look_) - now));
   }
 }
 

@@ -80,7 +80,8 @@ std::unique_ptr<Bank> Station::Fit(const Processor& processor, absl::Span<const 
 std::vector<const EventSet*> Station::Admit(const Processor& processor, const Sharing& sharing,
                                             std::list<Guest>& before) {
   std::vector<const EventSet*> sets = sharing.kept;
-  auto place = std::ranges::stable_partition(sets, std::not_fn(&EventSet::yields_to_sessions)).begin();
+  auto place =
+      std::ranges::stable_partition(sets, std::not_fn(&EventSet::yields_to_sessions)).begin();
   for (const Event& event : sharing.extra) {
     const auto known = std::ranges::find_if(
         before, [&](const Guest& guest) { return CountSame(guest.event, event); });

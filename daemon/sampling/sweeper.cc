@@ -81,7 +81,8 @@ std::optional<Snapshot> Sweeper::Lend(Lent lent) {
     snapshot = Sweep();
   } else if (sequence_ > 0) {
     std::vector<CpuId> changed;
-    std::ranges::set_symmetric_difference(lent.cpus, banks_.lent().cpus, std::back_inserter(changed));
+    std::ranges::set_symmetric_difference(lent.cpus, banks_.lent().cpus,
+                                          std::back_inserter(changed));
     ReadCpus(attribution_.WithTheirOwners(changed));
   }
   banks_.Lend(std::move(lent));

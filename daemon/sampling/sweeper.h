@@ -30,8 +30,8 @@ class Sweeper {
   std::optional<Snapshot> HandOver(Holdings holdings);
   std::shared_ptr<const Accounts> accounts() { return attribution_.Publish(); }
 
-  // Reads the counters that change hands, and then releases or claims them. Those of a socket take a
-  // whole sweep. It may also come before the first sweep.
+  // Reads the counters that change hands, and then releases or claims them. Those of a socket take
+  // a whole sweep. It may also come before the first sweep.
   std::optional<Snapshot> Lend(Lent lent);
   // Sweep must have been called before.
   Measuring& measuring() { return measuring_; }

@@ -34,7 +34,8 @@ Desk::Desk(Sampler& sampler, Accounting& accounting, SessionSettings settings, L
       last_id_(absl::ToUnixMicros(absl::Now())) {
   const auto loans = loan_file_.Load();
   if (!loans.ok()) {
-    Log(LogLevel::kWarning, absl::StrCat("earlier loans are not honoured: ", loans.status().message()));
+    Log(LogLevel::kWarning,
+        absl::StrCat("earlier loans are not honoured: ", loans.status().message()));
   }
   for (Terms terms : loans.value_or(std::vector<Terms>{})) {
     terms.inherited = true;
@@ -62,7 +63,8 @@ void Desk::Stop() {
   for (const auto& grant : All()) End(*grant, v1::ENDING_DAEMON_STOPPED);
 }
 
-absl::StatusOr<Scope> Desk::Resolve(const Caller& caller, const Wish& wish, const Machine& machine) {
+absl::StatusOr<Scope> Desk::Resolve(const Caller& caller, const Wish& wish,
+                                    const Machine& machine) {
   for (const Instant deadline = sampler_.Now() + kTimeToNoticeJob;;) {
     auto scope = rooflined::Resolve(caller, wish, machine, *accounting_.listed_runs());
     if (!absl::IsPermissionDenied(scope.status()) || sampler_.Now() >= deadline) return scope;
@@ -113,7 +115,8 @@ absl::StatusOr<std::shared_ptr<Grant>> Desk::Lend(Terms terms) {
   Grants replaced = InForce();
   std::erase_if(replaced, [&](const auto& each) {
     const Terms& old = each->terms();
-    return !old.inherited || old.caller.uid != terms.caller.uid || old.scope.cpus != terms.scope.cpus;
+    return !old.inherited || old.caller.uid != terms.caller.uid ||
+           old.scope.cpus != terms.scope.cpus;
   });
   if (!replaced.empty()) terms.start = replaced.front()->terms().start;
   auto grant = Add(std::move(terms), std::nullopt);

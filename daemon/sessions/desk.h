@@ -16,7 +16,8 @@
 namespace rooflined {
 
 // Hands out sessions and loans, and sees that the counters come back. Its thread ends those whose
-// lease or rights have run out, and lends to jobs whose constraints ask for it. Any thread may call.
+// lease or rights have run out, and lends to jobs whose constraints ask for it. Any thread may
+// call.
 class Desk {
  public:
   using Grants = std::vector<std::shared_ptr<Grant>>;

@@ -56,7 +56,8 @@ absl::StatusOr<std::vector<Terms>> LoanFile::Load() const {
   const auto text = ReadWholeFile(path_);
   if (ErrnoOf(text.status()) == ENOENT) return loans;
   if (!text.ok()) return text.status();
-  if (!absl::StartsWith(*text, kFormat)) return absl::DataLossError(path_ + " has an unknown format");
+  if (!absl::StartsWith(*text, kFormat))
+    return absl::DataLossError(path_ + " has an unknown format");
 
   const std::vector<absl::string_view> lines = absl::StrSplit(*text, '\n', absl::SkipEmpty());
   for (std::size_t i = 1; i < lines.size() && lines.front() == header_; ++i) {

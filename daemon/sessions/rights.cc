@@ -93,7 +93,8 @@ absl::StatusOr<std::vector<CpuId>> CpusOf(const Caller& caller, const Wish& wish
                                           const Machine& machine,
                                           const std::vector<ListedRun>& runs) {
   if (!wish.cpus.empty() + !wish.sockets.empty() + !wish.job_id.empty() > 1) {
-    return absl::InvalidArgumentError("the scope has CPUs, sockets or a job; give only one of them");
+    return absl::InvalidArgumentError(
+        "the scope has CPUs, sockets or a job; give only one of them");
   }
   if (!wish.cpus.empty()) return CpusOfList(wish.cpus, machine);
   if (!wish.sockets.empty()) return CpusOfSockets(wish.sockets, machine);
@@ -149,8 +150,9 @@ absl::Status CheckRights(const Caller& caller, const Scope& scope,
                      FormatCpuList(held.cpus), ". More needs ", kWiderRights));
   }
   if (scope.sockets.empty() || caller.trusted) return absl::OkStatus();
-  return absl::PermissionDeniedError(absl::StrCat(
-      "the counters of memory, L3 and energy show what other jobs do, so they need ", kWiderRights));
+  return absl::PermissionDeniedError(
+      absl::StrCat("the counters of memory, L3 and energy show what other jobs do, so they need ",
+                   kWiderRights));
 }
 
 std::string FindConstraint(absl::string_view expression, const std::vector<std::string>& wanted) {

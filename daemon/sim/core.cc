@@ -121,7 +121,7 @@ double Core::EventRate(unsigned event, unsigned unit_mask, bool merged) const {
   // The L2 prefetcher fetches most lines of a stream before L1 asks for them.
   const double lines = work_.read_bytes_per_second / 64;
   const double from_dram = If((unit_mask & 0x08) != 0, lines * (1 - work_.remote_share)) +
- If((unit_mask & 0x40) != 0, lines * work_.remote_share);
+                           If((unit_mask & 0x40) != 0, lines * work_.remote_share);
   switch (event) {
     case 0x76:
       return truth_.cycles.rate();

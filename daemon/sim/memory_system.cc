@@ -11,9 +11,11 @@ MemorySystem::MemorySystem(const Model& model, unsigned socket)
     : memory_hertz_(model.memory_hertz),
       signature_(model.sockets[socket].Leaf(1).eax),
       umc_counters_(model.sockets[socket].Leaf(0x80000022).ebx >> 16 & 0xFF),
-      fabric_counters_(model.generation() < Generation::kZen4 ? 4 : model.sockets[socket].Leaf(0x80000022).ebx >> 10 & 0x3F),
- old_fabric_(model.generation() < Generation::kZen4),
- remote_share_(model.sockets.size() > 1 ? 0.1 : 0) {
+      fabric_counters_(model.generation() < Generation::kZen4
+                           ? 4
+                           : model.sockets[socket].Leaf(0x80000022).ebx >> 10 & 0x3F),
+      old_fabric_(model.generation() < Generation::kZen4),
+      remote_share_(model.sockets.size() > 1 ? 0.1 : 0) {
   for (unsigned bit = 0; bit < 32; ++bit) {
     if ((model.ChannelMask(socket) >> bit & 1) != 0) channels_.push_back({.number = bit});
   }
@@ -60,7 +62,9 @@ bool MemorySystem::Write(double time, std::uint32_t address, std::uint64_t value
     counter.count.Set(time, static_cast<double>(value & k48Bits));
     return true;
   }
-  const std::uint64_t writable = umc ? 0x8000'03FF : old_fabric_ ? 0x1800'000F'0040'FFFF : 0x3F'0F40'FFFF;
+  const std::uint64_t writable = umc           ? 0x8000'03FF
+                                 : old_fabric_ ? 0x1800'000F'0040'FFFF
+                                               : 0x3F'0F40'FFFF;
   if ((value & ~writable) != 0) return false;
   counter.control = value;
   Retune(time);

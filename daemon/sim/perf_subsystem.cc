@@ -156,10 +156,10 @@ absl::StatusOr<std::unique_ptr<PerfEvent>> PerfSubsystem::Open(const perf_event_
 
   group->counters = counters;
   // A member that joins a running leader stays at 0.
-  group->members.push_back(
-      {.kind = pmu->kind,
-       .config = group->enabled ? 0xFFFF : attributes.config,
-       .modes = (attributes.exclude_user ? 0U : 0x1'0000U) | (attributes.exclude_kernel ? 0U : 0x2'0000U)});
+  group->members.push_back({.kind = pmu->kind,
+                            .config = group->enabled ? 0xFFFF : attributes.config,
+                            .modes = (attributes.exclude_user ? 0U : 0x1'0000U) |
+                                     (attributes.exclude_kernel ? 0U : 0x2'0000U)});
   if (led_by == nullptr) {
     group->rank = attributes.pinned ? Rank::kPinned : Rank::kCpuWide;
     group->enabled = !attributes.disabled;
@@ -257,8 +257,8 @@ void PerfSubsystem::Run(const Domain& domain, Group& group, double share) {
   group.time_running.SetRate(silicon_.time(), share);
   for (Member& member : group.members) {
     // A counter that someone reprogrammed counts something else, at a believable rate.
-    const double rate =
-        EventRate(silicon_, member.kind, domain.pmu.channel, domain.cpu, member.config | (member.kind == kCore ? member.modes : 0));
+    const double rate = EventRate(silicon_, member.kind, domain.pmu.channel, domain.cpu,
+                                  member.config | (member.kind == kCore ? member.modes : 0));
     member.count.SetRate(silicon_.time(), share * rate * (member.spoilt ? 1.7 : 1));
   }
 }

@@ -128,7 +128,9 @@ std::vector<Pmu> MakePmus(const Silicon& silicon, const PerfOptions& options) {
                     .counters = intel ? 8U : 6U,
                     .files = {{"format/event", intel ? "config:0-7" : "config:0-7,32-35"},
                               {"format/umask", "config:8-15"},
-{"format/edge", "config:18"}, {"format/inv", "config:23"}, {"format/cmask", "config:24-31"}}});
+                              {"format/edge", "config:18"},
+                              {"format/inv", "config:23"},
+                              {"format/cmask", "config:24-31"}}});
   }
   if (!guest && options.rapl_loaded)
     pmus.push_back(PowerPmu(silicon, intel && options.has_dram_energy));
@@ -161,7 +163,8 @@ double EventRate(Silicon& silicon, Pmu::Kind kind, unsigned channel, CpuId cpu,
   const unsigned event = (config & 0xFF) | (config >> 24 & 0xF00);
   switch (kind) {
     case kCore:
-      return Core::ShareCounted(config) * silicon.CoreOf(cpu).EventRate(event, config >> 8 & 0xFF, /*merged=*/true);
+      return Core::ShareCounted(config) *
+             silicon.CoreOf(cpu).EventRate(event, config >> 8 & 0xFF, /*merged=*/true);
     case kMsr:
       return MsrRate(silicon, cpu, config);
     case kUmc:

@@ -18,8 +18,10 @@ constexpr double kJoulesAtStart = 65436;
 Silicon::Silicon(Model model) : model_(std::move(model)) {
   for (std::uint32_t number = 0; number < model_.cpus(); ++number) {
     const CpuId cpu{number};
-    cpus_.push_back(
-        {.socket = model_.SocketOf(cpu), .die = model_.DieOf(cpu), .cache = model_.L3Of(cpu), .core = Core(model_)});
+    cpus_.push_back({.socket = model_.SocketOf(cpu),
+                     .die = model_.DieOf(cpu),
+                     .cache = model_.L3Of(cpu),
+                     .core = Core(model_)});
     if (cpus_.back().cache == caches_.size()) caches_.emplace_back(model_);
   }
   for (unsigned socket = 0; socket < model_.sockets.size(); ++socket) {

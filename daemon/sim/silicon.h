@@ -65,7 +65,8 @@ class Silicon {
   double DramWatts(CpuId cpu) const { return PackageOf(cpu).dram_joules.rate(); }
   SocketTruth Truth(unsigned socket) const;
 
-  // Every event select that is not zero. One CPU stands for each die's and each cache's shared registers.
+  // Every event select that is not zero. One CPU stands for each die's and each cache's shared
+  // registers.
   std::vector<RegisterValue> ProgrammedControls() const;
 
  private:

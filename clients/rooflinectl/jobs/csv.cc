@@ -3,11 +3,11 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 #include <absl/strings/strip.h>
 
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/jobs/list.h"
+#include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/text.h"
 #include "daemon/store/timestamp.h"
 
@@ -32,49 +32,46 @@ constexpr auto kFigures =
         {"flops_per_byte", &Job::flops_per_byte},
     });
 
-std::string Number(bool known, double number) {
-  return known ? absl::StrFormat("%.15g", number) : "";
-}
-
 std::string Time(bool known, const google::protobuf::Timestamp& time) {
   return known ? absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", FromTimestamp(time), absl::UTCTimeZone())
                : "";
 }
 
-std::string Word(int value, const std::string& name, absl::string_view prefix) {
-  return value != 0 ? absl::AsciiStrToLower(absl::StripPrefix(name, prefix)) : "";
+std::string EndingWord(v1::JobEnding ending) {
+  if (ending == v1::JOB_ENDING_UNSPECIFIED) return "";
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::JobEnding_Name(ending), "JOB_ENDING_"));
 }
 
 // Programs read these by position too, so new columns go at the end.
 void ForEachCell(const Job& job, const AddCell& add) {
   add("job_id", CsvText(job.job_id()));
   add("run", absl::StrCat(job.run()));
-  add("uid", Number(job.has_uid(), job.uid()));
+  add("uid", CsvNumber(job.has_uid(), job.uid()));
   add("user", CsvText(job.details().user()));
   add("account", CsvText(job.details().account()));
   add("partition", CsvText(job.details().partition()));
   add("comment", CsvText(job.details().comment()));
   add("cluster", CsvText(job.details().cluster()));
   add("hostname", CsvText(job.hostname()));
-  add("node_count", Number(job.details().has_node_count(), job.details().node_count()));
+  add("node_count", CsvNumber(job.details().has_node_count(), job.details().node_count()));
   add("simulated", job.simulated() ? "true" : "false");
   add("state", StateOf(job));
-  add("ending", Word(job.ending(), v1::JobEnding_Name(job.ending()), "JOB_ENDING_"));
-  add("exit_code", Number(job.has_exit_code(), job.exit_code()));
-  add("exit_signal", Number(job.has_exit_signal(), job.exit_signal()));
+  add("ending", EndingWord(job.ending()));
+  add("exit_code", CsvNumber(job.has_exit_code(), job.exit_code()));
+  add("exit_signal", CsvNumber(job.has_exit_signal(), job.exit_signal()));
   add("start_time", Time(true, job.start_time()));
   add("end_time", Time(job.has_end_time(), job.end_time()));
-  add("elapsed_seconds", Number(true, job.elapsed_seconds()));
-  add("running_seconds", Number(true, job.running_seconds()));
+  add("elapsed_seconds", CsvNumber(true, job.elapsed_seconds()));
+  add("running_seconds", CsvNumber(true, job.running_seconds()));
   add("cpus", CsvText(job.cpus()));
-  add("cores", Number(job.cores() > 0, job.cores()));
+  add("cores", CsvNumber(job.cores() > 0, job.cores()));
   for (const auto& [name, get] : kFigures) {
     const v1::Figure& figure = (job.*get)();
-    add(name, Number(figure.has_value(), figure.value()));
-    add(absl::StrCat(name, "_method"),
-        Word(figure.method(), v1::Method_Name(figure.method()), "METHOD_"));
-    add(absl::StrCat(name, "_coverage"), Number(figure.has_coverage(), figure.coverage()));
-    add(absl::StrCat(name, "_upper_bound"), Number(figure.has_upper_bound(), figure.upper_bound()));
+    add(name, CsvNumber(figure.has_value(), figure.value()));
+    add(absl::StrCat(name, "_method"), MethodWord(figure));
+    add(absl::StrCat(name, "_coverage"), CsvNumber(figure.has_coverage(), figure.coverage()));
+    add(absl::StrCat(name, "_upper_bound"),
+        CsvNumber(figure.has_upper_bound(), figure.upper_bound()));
   }
 }
 

@@ -30,7 +30,9 @@ std::optional<CounterLayout> LayoutOf(const Processor& processor, const Site& si
     return CounterLayout{.first_control = kFirstFabricControl,
                          .counters = site.counters,
                          .enable = core::kEnable,
-                         .encode = kZen2And3.Has(processor.microarchitecture) ? fabric::Zen2Control : fabric::Zen4Control};
+                         .encode = kZen2And3.Has(processor.microarchitecture)
+                                       ? fabric::Zen2Control
+                                       : fabric::Zen4Control};
   }
   if (site.unit == Unit::kL3) {
     return CounterLayout{.first_control = kFirstL3Control,
@@ -52,7 +54,11 @@ class MsrBank final : public Bank {
  public:
   MsrBank(Host& host, std::string site, CpuId reader, std::optional<CounterLayout> layout,
           const std::vector<const EventSet*>& sets)
-      : host_(host), site_(std::move(site)), reader_(reader), layout_(layout), readings_(ReadingsFor(sets)) {}
+      : host_(host),
+        site_(std::move(site)),
+        reader_(reader),
+        layout_(layout),
+        readings_(ReadingsFor(sets)) {}
 
   absl::Span<const Reading> Read(const Conditions& conditions) override {
     if (!connected_) {

@@ -40,7 +40,8 @@ Fault Contested(CpuId cpu) {
 
 Fault Refused(Host& host, const absl::Status& status) {
   if (ErrnoOf(status) != EINVAL) return ExplainFailure(host, status);
-  return {Cause::kUnsupported, absl::StrCat("the kernel refuses the events (", status.message(), ")"),
+  return {Cause::kUnsupported,
+          absl::StrCat("the kernel refuses the events (", status.message(), ")"),
           "ask for fewer at a time, and check their fields"};
 }
 
@@ -235,11 +236,12 @@ std::vector<PerfBank::Members> PerfBank::Arrange() {
       }
     }
     if (reading.fault) continue;
-    Members& members = !set.needs_counters()           ? registers
-                       : IsSessions(&set)              ? sessions
+    Members& members = !set.needs_counters()            ? registers
+                       : IsSessions(&set)               ? sessions
                        : split_until_ && !first.empty() ? lesser
-                                                       : first;
-    for (std::size_t event = 0; event < set.events.size(); ++event) members.push_back({&set, event});
+                                                        : first;
+    for (std::size_t event = 0; event < set.events.size(); ++event)
+      members.push_back({&set, event});
   }
 
   if (takes_turns() && !first.empty()) {

@@ -1,0 +1,89 @@
+#include "clients/rooflinectl/sessions/formula.h"
+
+#include <muParser.h>
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "daemon/app/values.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined::ctl {
+
+struct Formula::State {
+  mu::Parser parser;
+  std::vector<std::string> events;
+  bool uses_seconds = false;
+  // The parser points into these.
+  std::vector<double> counts;
+  double seconds = 0;
+};
+
+namespace {
+
+// The parser would only stumble over the parenthesis.
+absl::Status CheckFunctions(absl::string_view text, const mu::Parser& parser) {
+  std::vector<absl::string_view> functions;
+  for (const auto& [name, callback] : parser.GetFunDef()) functions.emplace_back(name);
+  std::vector<absl::string_view> pieces = absl::StrSplit(text, '(');
+  pieces.pop_back();
+  for (const absl::string_view piece : pieces) {
+    const absl::string_view name =
+        piece.substr(piece.find_last_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") + 1);
+    if (name.empty() || absl::ascii_isdigit(name.front()) ||
+        std::ranges::count(functions, name) > 0)
+      continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("there is no function '", name, "'; ", Suggest(name, functions)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Formula> Formula::Parse(absl::string_view text) {
+  const std::string expression =
+      absl::StrReplaceAll(absl::AsciiStrToLower(text), {{"\n", " "}, {"\r", " "}, {"\t", " "}});
+  auto state = std::make_shared<State>();
+  mu::Parser& parser = state->parser;
+  ROOFLINED_RETURN_IF_ERROR(CheckFunctions(expression, parser));
+  try {
+    parser.SetExpr(expression);
+    for (const auto& [name, place] : parser.GetUsedVar()) state->events.push_back(name);
+    state->uses_seconds = std::erase(state->events, "seconds") > 0;
+    state->counts.resize(state->events.size());
+    for (std::size_t i = 0; i < state->events.size(); ++i) {
+      parser.DefineVar(state->events[i], &state->counts[i]);
+    }
+    parser.DefineVar("seconds", &state->seconds);
+    parser.Eval();
+  } catch (const mu::ParserError& error) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(absl::StripSuffix(error.GetMsg(), "."),
+                     "; write a formula such as \"64 * (cas_reads + cas_writes) / seconds\""));
+  }
+  if (parser.GetNumResults() != 1) {
+    return absl::InvalidArgumentError("a comma splits it in two; write numbers as 1.5 or 1e6");
+  }
+  if (state->events.empty()) {
+    return absl::InvalidArgumentError("it uses no event; 'rooflinectl events' lists them");
+  }
+  return Formula(std::move(state));
+}
+
+const std::vector<std::string>& Formula::events() const { return state_->events; }
+
+bool Formula::uses_seconds() const { return state_->uses_seconds; }
+
+double Formula::Evaluate(const std::vector<double>& counts, double seconds) const {
+  std::ranges::copy(counts, state_->counts.begin());
+  state_->seconds = seconds;
+  return state_->parser.Eval();
+}
+
+}  // namespace rooflined::ctl

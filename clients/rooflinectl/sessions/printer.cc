@@ -1,0 +1,37 @@
+#include "clients/rooflinectl/sessions/printer.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <iostream>
+
+#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/sessions/report.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined::ctl {
+
+absl::Status Printer::RedirectTo(const std::string& path) {
+  auto file = FileDescriptor::Open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  if (!file.ok()) return WithRemedy(file.status(), "give --output a file that you may write");
+  file_ = *std::move(file);
+  descriptor_ = file_.get();
+  name_ = path;
+  return absl::OkStatus();
+}
+
+void Printer::Print(const v1::SessionReport& report) {
+  const bool first = std::exchange(first_, false);
+  const std::string text = format_ == Format::kTable ? FormatSession(report, first)
+                           : format_ == Format::kCsv
+                               ? FormatSessionCsv(report, first)
+                               : ToJson(report, format_ == Format::kJsonLines);
+  if (status_.ok() && dprintf(descriptor_, "%s", text.c_str()) < 0) {
+    status_ = SystemError(errno, "cannot write " + name_);
+  }
+  // Whoever closed a pipe wants no more.
+  if (!status_.ok() && ErrnoOf(status_) != EPIPE) std::cerr << text;
+}
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "daemon/host/file_descriptor.h"
+#include "rooflined/v1/reports.pb.h"
+
+namespace rooflined::ctl {
+
+// Writes a session's reports as they come.
+class Printer {
+ public:
+  enum class Format { kTable, kJson, kJsonLines, kCsv };
+
+  Printer(Format format, int descriptor) : format_(format), descriptor_(descriptor) {}
+
+  absl::Status RedirectTo(const std::string& path);
+  // What cannot be written goes to stderr, so that the figures are not lost.
+  void Print(const v1::SessionReport& report);
+  // The first failure.
+  const absl::Status& status() const { return status_; }
+
+ private:
+  Format format_;
+  int descriptor_;
+  FileDescriptor file_;
+  std::string name_ = "the report";
+  bool first_ = true;
+  absl::Status status_;
+};
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,93 @@
+#include "clients/rooflinectl/sessions/recipe.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "clients/rooflinectl/sessions/event_syntax.h"
+#include "clients/rooflinectl/text.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined::ctl {
+namespace {
+
+bool AreSame(const v1::Event& a, const v1::Event& b) {
+  return a.has_fields() ? a.fields().SerializeAsString() == b.fields().SerializeAsString()
+                        : !b.has_fields() && a.name() == b.name();
+}
+
+absl::Status Add(Metric metric, std::vector<Metric>& metrics) {
+  const auto same = std::ranges::find(metrics, metric.name, &Metric::name);
+  if (same == metrics.end()) {
+    metrics.push_back(std::move(metric));
+  } else if (!std::ranges::equal(same->events, metric.events, AreSame)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("two different metrics are called '", metric.name, "'; rename one"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddGroup(const std::string& name, const v1::ListEventsResponse& known,
+                      Recipe& recipe) {
+  auto group = LoadGroup(name, known);
+  if (!group.ok()) return group.status();
+  if (!group->refusal.empty()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        group->name, " cannot be measured on ", known.microarchitecture(), ": ", group->refusal));
+  }
+  recipe.groups.push_back(ValidUtf8(group->name));
+  recipe.may_rotate = true;
+  for (Metric& metric : group->metrics)
+    ROOFLINED_RETURN_IF_ERROR(Add(std::move(metric), recipe.metrics));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::size_t Recipe::Need(const v1::Event& event) {
+  const auto same =
+      std::ranges::find_if(events, [&](const auto& each) { return AreSame(each, event); });
+  if (same != events.end()) return same - events.begin();
+  events.push_back(event);
+  return events.size() - 1;
+}
+
+absl::StatusOr<Recipe> MakeRecipe(const std::vector<std::string>& groups,
+                                  const std::vector<std::string>& events,
+                                  const v1::ListEventsResponse& known,
+                                  const std::string& socket_wide_refusal) {
+  Recipe recipe;
+  for (const std::string& list : groups) {
+    for (const absl::string_view name : absl::StrSplit(list, ',', absl::SkipWhitespace())) {
+      ROOFLINED_RETURN_IF_ERROR(
+          AddGroup(std::string(absl::StripAsciiWhitespace(name)), known, recipe));
+    }
+  }
+  for (const std::string& list : events) {
+    for (const std::string& text : SplitEvents(ValidUtf8(list))) {
+      const auto event = ParseEvent(text, known);
+      if (!event.ok()) return event.status();
+      ROOFLINED_RETURN_IF_ERROR(
+          Add({.name = event->name(), .label = event->name(), .events = {*event}}, recipe.metrics));
+    }
+  }
+  const bool by_default = recipe.metrics.empty();
+  if (by_default) ROOFLINED_RETURN_IF_ERROR(AddGroup("ROOFLINE", known, recipe));
+
+  for (Metric& metric : recipe.metrics) {
+    const bool socket_wide = std::ranges::any_of(
+        metric.events, [&](const v1::Event& event) { return IsSocketWide(event, known); });
+    if (socket_wide && !socket_wide_refusal.empty()) {
+      if (!by_default) return absl::PermissionDeniedError(socket_wide_refusal);
+      metric.events.clear();
+      metric.refusal = socket_wide_refusal;
+    }
+    recipe.socket_wide = recipe.socket_wide || (socket_wide && metric.refusal.empty());
+    std::vector<std::size_t>& inputs = recipe.inputs.emplace_back();
+    for (const v1::Event& event : metric.events) inputs.push_back(recipe.Need(event));
+  }
+  return recipe;
+}
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,155 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/sessions/report.h"
+#include "clients/rooflinectl/table.h"
+#include "clients/rooflinectl/text.h"
+
+namespace rooflined::ctl {
+namespace {
+
+using Values = std::vector<const v1::MetricValue*>;
+
+std::string Cell(const v1::MetricValue& metric) {
+  const v1::Figure& figure = metric.figure();
+  if (!figure.has_value()) return "- ";
+  const double value = figure.value();
+  const std::string unit = Printable(metric.unit());
+  if (unit == "share") return Marked(figure, absl::StrFormat("%.1f%%", 100 * value));
+  if (value >= 999.5 && !unit.empty()) return Marked(figure, WithPrefix(value, unit));
+  const bool whole = std::abs(value) >= 99.95 || value == 0;
+  const std::string number =
+      whole ? absl::StrFormat("%.0f", value) : absl::StrFormat("%#.3g", value);
+  return Marked(figure, absl::StrCat(number, unit.empty() ? "" : " ", unit));
+}
+
+std::string PlaceOf(const v1::MetricValue& metric) {
+  if (metric.has_cpu()) return absl::StrCat("CPU ", metric.cpu());
+  if (!metric.has_socket()) return "Node";
+  return absl::StrCat("Socket ", metric.socket(),
+                      metric.has_channel() ? absl::StrCat(", channel ", metric.channel()) : "");
+}
+
+// With a row for each place and a column for each metric, both in the order of their first value.
+std::vector<Row> Grid(const Values& values) {
+  std::vector<Row> rows{{""}};
+  std::map<std::string, std::size_t> row_of, column_of;
+  for (const v1::MetricValue* value : values) {
+    const auto [column, is_new] = column_of.try_emplace(value->name(), rows.front().size());
+    if (is_new) rows.front().push_back(Printable(value->label()) + " ");
+    const auto [row, is_first] = row_of.try_emplace(PlaceOf(*value), rows.size());
+    if (is_first) rows.push_back({row->first});
+    rows[row->second].resize(std::max(rows[row->second].size(), column->second + 1));
+    rows[row->second][column->second] = Cell(*value);
+  }
+  for (Row& row : rows) row.resize(rows.front().size());
+  return rows;
+}
+
+std::vector<Row> Transposed(const std::vector<Row>& rows) {
+  std::vector<Row> columns(rows.front().size(), Row(rows.size()));
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      columns[column][row] = rows[row][column] + (column == 0 ? " " : "");
+    }
+  }
+  return columns;
+}
+
+struct Sections {
+  Values sockets, channels, cpus;
+
+  explicit Sections(const v1::SessionReport& report) {
+    bool several = false;
+    for (const v1::MetricValue& value : report.metrics()) {
+      (value.has_channel() ? channels : sockets).push_back(&value);
+      several = several || value.socket() != report.metrics(0).socket();
+    }
+    for (const v1::MetricValue& value : report.node_metrics()) {
+      const bool of_channels =
+          std::ranges::count(channels, value.name(), &v1::MetricValue::name) > 0;
+      if (several || of_channels) (of_channels ? channels : sockets).push_back(&value);
+    }
+    for (const v1::MetricValue& value : report.cpu_metrics()) cpus.push_back(&value);
+  }
+
+  Values All() const {
+    Values all = sockets;
+    all.insert(all.end(), channels.begin(), channels.end());
+    all.insert(all.end(), cpus.begin(), cpus.end());
+    return all;
+  }
+};
+
+// One note for each reason.
+std::string Footnotes(const Values& values) {
+  std::map<std::string, std::vector<std::string>> subjects;
+  bool scaled = false;
+  for (const v1::MetricValue* value : values) {
+    const v1::Figure& figure = value->figure();
+    scaled = scaled || figure.method() > v1::METHOD_EXACT;
+    if (figure.has_value() && !IsPartial(figure)) continue;
+    auto& labels = subjects[(figure.has_value() ? "* " : "- ") + figure.reason()];
+    if (std::ranges::count(labels, value->label()) == 0) labels.push_back(value->label());
+  }
+  std::string notes =
+      scaled ? "~ Scaled up from part of the time or of the CPUs, as when events take turns.\n"
+             : "";
+  for (const auto& [finding, labels] : subjects) {
+    notes += Wrap(finding.substr(0, 2),
+                  Printable(absl::StrCat(absl::StrJoin(labels, ", "),
+                                         finding[0] == '*' ? ": partly covered" : ": no value",
+                                         ", because ", finding.substr(2), ".")));
+  }
+  return notes;
+}
+
+// The columns are wide enough for any figure, so that those of later periods line up.
+std::string FormatPeriod(const v1::SessionReport& report, bool first) {
+  std::vector<Row> rows = Grid(Sections(report).All());
+  const std::string time =
+      absl::StrFormat("%8.2f s", report.start_seconds() + report.elapsed_seconds());
+  for (Row& row : rows) {
+    const bool heading = &row == &rows.front();
+    for (std::size_t i = 1; heading && i < row.size(); ++i)
+      row[i] = absl::StrFormat("%14s", row[i]);
+    row.insert(row.begin(), heading ? "" : time);
+  }
+  const std::string table = FormatTable(rows, 2);
+  return first ? table : table.substr(table.find('\n') + 1);
+}
+
+}  // namespace
+
+std::string FormatSession(const v1::SessionReport& report, bool first) {
+  std::string text = first ? NodeHeading(report.node()) : "";
+  if (!report.total()) return text + (first ? "\n" : "") + FormatPeriod(report, first);
+
+  absl::StrAppend(
+      &text, first ? "" : "\n",
+      Wrap(
+          "",
+          Printable(absl::StrCat(
+              report.groups().empty() ? "Events" : absl::StrJoin(report.groups(), ", "), " on CPU ",
+              report.cpus(), report.job_id().empty() ? "" : " of job " + report.job_id(), ", over ",
+              report.elapsed_seconds() < 10 ? absl::StrFormat("%.3f s", report.elapsed_seconds())
+                                            : Elapsed(report.elapsed_seconds()),
+              "."))));
+  const Sections sections(report);
+  if (!sections.sockets.empty()) text += "\n" + FormatTable(Transposed(Grid(sections.sockets)), 1);
+  for (const Values& values : {sections.channels, sections.cpus}) {
+    if (!values.empty()) text += "\n" + FormatTable(Grid(values), 1);
+  }
+  std::string notes = Footnotes(sections.All());
+  for (const std::string& note : report.notes()) notes += Wrap("Note: ", Printable(note));
+  return text + (notes.empty() ? "" : "\n" + notes);
+}
+
+}  // namespace rooflined::ctl
