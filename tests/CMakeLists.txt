@@ -6,7 +6,8 @@ pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3)
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS daemon/*_test.cc clients/*_test.cc)
-add_executable(unit_tests ${unit_tests} support/files.cc support/job_rig.cc support/rig.cc)
+add_executable(unit_tests ${unit_tests}
+  support/files.cc support/job_rig.cc support/rig.cc support/session_rig.cc)
 target_link_libraries(unit_tests PRIVATE
   rooflined_config rooflined_ctl rooflined_jobs rooflined_sim GTest::gmock_main)
 target_compile_definitions(unit_tests PRIVATE ROOFLINED_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

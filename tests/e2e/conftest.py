@@ -1,11 +1,15 @@
+import contextlib
 import itertools
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
+import api
+import grpc
 import pytest
-from harness import Daemon, FuseNode, wait_for
+from harness import Daemon, FuseNode, launch_with, wait_for
 
 
 @pytest.fixture
@@ -79,6 +83,40 @@ def simulate(start, write):
         )
 
     return start_simulator
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory):
+    api.generate(tmp_path_factory.mktemp("generated"))
+
+
+@pytest.fixture
+def connect(generated):
+    """Gives a service of a daemon, on a connection of its own."""
+    with contextlib.ExitStack() as channels:
+
+        def open_service(daemon, name):
+            options = [("grpc.use_local_subchannel_pool", 1)]
+            channel = grpc.insecure_channel(f"unix:{daemon.socket}", options)
+            return api.Service(channels.enter_context(channel), name)
+
+        yield open_service
+
+
+@pytest.fixture
+def spawn():
+    """Starts rooflinectl in the background."""
+    with contextlib.ExitStack() as processes:
+
+        def start_client(daemon, *arguments, **options):
+            command = ["--socket", daemon.socket, *arguments]
+            pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+            process = launch_with(subprocess.Popen, "rooflinectl", command, **pipes, **options)
+            processes.enter_context(process)
+            processes.callback(process.kill)
+            return process
+
+        yield start_client
 
 
 @pytest.fixture

@@ -31,18 +31,21 @@ def wait_for(condition, what, seconds=60):
     return result
 
 
-def run(program, *arguments, **options):
+def launch_with(starter, program, arguments, **options):
     # Through a descriptor, since another user may not be able to reach the build.
     with (BIN / program).open("rb") as file:
-        return subprocess.run(
+        return starter(
             [program, *map(str, arguments)],
             executable=f"/proc/self/fd/{file.fileno()}" if "user" in options else file.name,
             pass_fds=[file.fileno()],
-            capture_output=True,
             text=True,
-            timeout=120,
             **options,
         )
+
+
+def run(program, *arguments, **options):
+    options = {"capture_output": True, "timeout": 120, **options}
+    return launch_with(subprocess.run, program, arguments, **options)
 
 
 def one_line(text):
@@ -112,6 +115,12 @@ class Daemon:
 
     def log(self):
         return self.log_file.read_text()
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def threads(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/task"))
 
     def scrape(self):
         with http.open(self.url, timeout=30) as response:

@@ -18,6 +18,12 @@ def launch(daemon, job_id, cpus, wait=True):
         wait_for(lambda: f'"cpus": "{cpus}"' in daemon.ctl("job", job_id, "--json").stdout, "a job")
 
 
+def freeze(daemon, job_id, frozen):
+    tasks = daemon.cgroups / SCOPE / f"job_{job_id}/step_batch/user"
+    tasks.mkdir(exist_ok=True)
+    (tasks / "cgroup.freeze").write_text(f"{int(frozen)}\n")
+
+
 def vanish(daemon, job_id):
     gone = daemon.cgroups.parent / "gone"
     (daemon.cgroups / SCOPE / f"job_{job_id}").rename(gone)

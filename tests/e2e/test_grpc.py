@@ -5,20 +5,12 @@ import os
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import grpc
 import pytest
-from api import generate, messages
 from harness import needs_root, wait_for
 
 SERVICE = "rooflined.v1.NodeService"
-
-
-@pytest.fixture(scope="module")
-def api(tmp_path_factory):
-    generate(tmp_path_factory.mktemp("generated"))
-    return messages("node_service")
 
 
 @pytest.fixture
@@ -27,23 +19,8 @@ def daemon(simulate):
 
 
 @pytest.fixture
-def channel(daemon):
-    with grpc.insecure_channel(f"unix:{daemon.socket}") as opened:
-        yield opened
-
-
-def call(api, channel, method, kind="unary_unary", **fields):
-    request = getattr(api, f"{method}Request")(**fields)
-    stub = getattr(channel, kind)(
-        f"/{SERVICE}/{method}",
-        type(request).SerializeToString,
-        getattr(api, f"{method}Response").FromString,
-    )
-    return stub(request, timeout=60)
-
-
-def stream(api, channel, **fields):
-    return call(api, channel, "StreamSnapshots", "unary_stream", **fields)
+def service(daemon, connect):
+    return connect(daemon, "Node")
 
 
 def as_user(uid, daemon, code):
@@ -63,44 +40,43 @@ sys.stdout.buffer.write(describe(b'', timeout=30))
 """
 
 
-def test_describes_the_node(api, channel):
-    response = call(api, channel, "DescribeNode")
+def test_describes_the_node(service):
+    response = service.DescribeNode()
     assert response.HasField("caller_uid") and response.caller_uid == os.getuid()
     assert response.node.simulated and response.node.microarchitecture == "zen4"
     (only,) = response.node.sockets
     assert (only.cpus, only.cores, list(only.channels)) == ("0-31", 16, [3])
 
 
-def test_what_is_not_measured_is_unset(api, simulate):
+def test_what_is_not_measured_is_unset(simulate, connect):
     daemon = simulate("--access", "msr", scenario="[[fault]]\nkind = 'lockdown'")
-    with grpc.insecure_channel(f"unix:{daemon.socket}") as channel:
-        first = call(api, channel, "GetSnapshot").snapshot.sockets[0]
+    first = connect(daemon, "Node").GetSnapshot().snapshot.sockets[0]
     assert first.HasField("socket") and first.totals.cycles > 0
     assert not first.totals.HasField("flops")
     assert not first.peaks.HasField("memory_bytes_per_second")
     assert (first.sources[0].source, first.sources[0].fault.cause) == ("flops", "lockdown")
 
 
-def test_a_stream_sends_ever_newer_snapshots(api, channel):
-    responses = stream(api, channel, period_seconds=1)
+def test_a_stream_sends_ever_newer_snapshots(service):
+    responses = service.StreamSnapshots(period_seconds=1)
     a, b, c = (next(responses).snapshot for _ in range(3))
     assert a.sequence < b.sequence < c.sequence
     assert a.sockets[0].totals.flops < b.sockets[0].totals.flops < c.sockets[0].totals.flops
 
 
 @pytest.mark.parametrize("period", [0, 0.5, -1, 1e9, float("nan")])
-def test_a_stream_refuses_a_bad_period(api, channel, period):
+def test_a_stream_refuses_a_bad_period(service, period):
     with pytest.raises(grpc.RpcError) as error:
-        next(stream(api, channel, period_seconds=period))
+        next(service.StreamSnapshots(period_seconds=period))
     assert error.value.code() == grpc.StatusCode.INVALID_ARGUMENT
 
 
-def test_streams_are_limited_and_do_not_hold_up_the_exit(api, channel, daemon):
-    streams = [stream(api, channel, period_seconds=3600) for _ in range(16)]
+def test_streams_are_limited_and_do_not_hold_up_the_exit(service, daemon):
+    streams = [service.StreamSnapshots(period_seconds=3600) for _ in range(16)]
     for responses in streams:
         next(responses)
     with pytest.raises(grpc.RpcError) as error:
-        next(stream(api, channel))
+        next(service.StreamSnapshots())
     assert error.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
     daemon.stop()
 
@@ -109,8 +85,8 @@ def length_delimited(field, text):
     return bytes([field << 3 | 2, len(text)]) + text.encode()
 
 
-def test_health(channel):
-    check = channel.unary_unary("/grpc.health.v1.Health/Check")
+def test_health(service):
+    check = service.channel.unary_unary("/grpc.health.v1.Health/Check")
     serving = b"\x08\x01"
     assert check(b"", timeout=30) == serving
     assert check(length_delimited(1, SERVICE), timeout=30) == serving
@@ -119,8 +95,10 @@ def test_health(channel):
     assert error.value.code() == grpc.StatusCode.NOT_FOUND
 
 
-def test_reflection(channel):
-    info = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
+def test_reflection(service):
+    info = service.channel.stream_stream(
+        "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+    )
     list_services, file_of_symbol = length_delimited(7, "*"), length_delimited(4, SERVICE)
     services, descriptors = info(iter([list_services, file_of_symbol]), timeout=30)
     assert SERVICE.encode() in services
@@ -128,19 +106,14 @@ def test_reflection(channel):
 
 
 @needs_root
-def test_each_caller_is_known_by_uid(api, daemon):
+def test_each_caller_is_known_by_uid(service, daemon):
     for uid in (65534, 0, 4242, 65534):
-        assert api.DescribeNodeResponse.FromString(as_user(uid, daemon, DESCRIBE)).caller_uid == uid
+        answer = as_user(uid, daemon, DESCRIBE)
+        assert service.messages.DescribeNodeResponse.FromString(answer).caller_uid == uid
 
 
 @needs_root
 def test_a_users_connections_are_limited_and_their_server_goes_when_idle(daemon):
-    def descriptors():
-        return len(list(Path(f"/proc/{daemon.process.pid}/fd").iterdir()))
-
-    def threads():
-        return len(list(Path(f"/proc/{daemon.process.pid}/task").iterdir()))
-
     served = """
 import socket
 connections = [socket.socket(socket.AF_UNIX) for _ in range(80)]
@@ -149,19 +122,19 @@ for connection in connections:
 print(sum(connection.recv(1) != b'' for connection in connections))
 """
     assert int(as_user(4242, daemon, served)) == 64
-    wait_for(lambda: descriptors() < 30, "the connections to be closed")
+    wait_for(lambda: daemon.descriptors() < 30, "the connections to be closed")
 
-    before = threads()
+    before = daemon.threads()
     for uid in range(5000, 5008):
         as_user(uid, daemon, DESCRIBE)
-    busy = threads()
+    busy = daemon.threads()
     assert busy > before
-    wait_for(lambda: threads() <= busy - 8, "the idle servers to end")
+    wait_for(lambda: daemon.threads() <= busy - 8, "the idle servers to end")
     assert as_user(4242, daemon, DESCRIBE)
 
 
-def test_garbage_on_the_socket_harms_nobody(api, daemon, channel):
+def test_garbage_on_the_socket_harms_nobody(daemon, service):
     with socket.socket(socket.AF_UNIX) as connection, contextlib.suppress(ConnectionError):
         connection.connect(str(daemon.socket))
         connection.sendall(b"GET / HTTP/1.1\r\n\r\n" * 100)
-    assert call(api, channel, "GetSnapshot").snapshot.simulated
+    assert service.GetSnapshot().snapshot.simulated

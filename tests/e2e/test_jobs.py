@@ -134,6 +134,7 @@ def test_an_epilog_does_not_wait_for_a_log_that_hangs(node, folder):
     assert stored(daemon) == {"1": True}
 
 
+@pytest.mark.alone
 def test_192_epilogs_at_once_lose_no_record(node):
     daemon = node()
     for cpu in range(192):

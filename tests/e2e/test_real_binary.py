@@ -38,6 +38,7 @@ def steady(first_socket, second_socket, machine=""):
     ],
     ids=["zen4", "zen5"],
 )
+@pytest.mark.alone
 def test_counts_within_one_percent_and_leaves_nothing_programmed(
     fuse_node, start, machine, scenario
 ):
@@ -215,6 +216,7 @@ def test_on_a_machine_without_counters_it_stays_up_and_says_why(start, machine_w
         *("node_info", "build_info", "source_up", "snapshot_age_seconds"),
         *("sweeps_total", "sweep_duration_seconds", "sweep_interval_seconds"),
         *("store_up", "store_bytes", "store_unsaved_records", "store_dropped_records_total"),
+        *("sessions", "loans", "lent_cpus", "lent_sockets"),
     }
 
     report = daemon.json("doctor")

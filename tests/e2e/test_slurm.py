@@ -1,5 +1,6 @@
 """A real Slurm runs real jobs. Their CPUs' work is simulated: CPU n does n + 1 GFLOP/s."""
 
+import json
 import os
 import re
 import signal
@@ -8,6 +9,7 @@ import pytest
 from harness import one_line, wait_for
 from jobs import rate
 from pytest import approx
+from sessions import figure
 from slurm import NOBODY, Slurm, why_not
 
 pytestmark = pytest.mark.skipif(why_not() is not None, reason=why_not() or "")
@@ -184,3 +186,38 @@ def test_without_constrain_cores_jobs_get_bounds_and_doctor_says_why(slurm, daem
     job = daemon.json("job", job_id)
     assert "cpus" not in job and "value" not in job["flops"] and job["flops"]["upper_bound"] > 0
     assert "set ConstrainCores=yes" in one_line(daemon.ctl("doctor").stdout)
+
+
+def test_an_unprivileged_job_measures_its_commands(slurm, daemon):
+    run = "rooflinectl run --json --output"
+    shared = slurm.submit(f"{SHOW_CPU}; {run} one-%j.json -- sleep 1")
+    slurm.wait_until_idle()
+    tasks = f"srun {run} all-%h.json -- sh -c 'sleep 1; echo task $SLURM_LOCALID'"
+    whole = slurm.submit(f"{tasks}; rooflinectl run -- srun true", "--ntasks=2")
+    slurm.wait_until_idle()
+
+    cpu = cpu_of(slurm, shared)
+    one = json.loads((slurm.out / f"one-{shared}.json").read_text())
+    assert (one["cpus"], one["job_id"], one["exit_code"]) == (cpu, str(shared), 0)
+    assert figure(one, "flops_per_second")["value"] == approx((int(cpu) + 1) * 1e9, rel=0.01)
+    assert "show what other jobs do" in figure(one, "memory_read_bytes_per_second")["reason"]
+
+    both = json.loads((slurm.out / "all-n1.json").read_text())
+    assert figure(both, "flops_per_second")["value"] == approx(3e9, rel=0.01)
+    if os.cpu_count() == 2:
+        assert figure(both, "memory_read_bytes_per_second")["value"] == approx(2e7, rel=0.01)
+    output = slurm.output(whole)
+    assert "task 0" in output and "task 1" in output and "this node only" in one_line(output)
+
+
+def test_a_job_with_the_constraint_has_the_counters_for_its_lifetime(slurm, daemon):
+    job_id = slurm.submit(UNTIL_TOLD, "--constraint=hwperf")
+    cpu = cpu_of(slurm, job_id)
+    (loan,) = wait_for(lambda: daemon.json("status").get("loans"), "the loan")
+    assert (loan["cpus"], loan["uid"], loan["constraint"]) == (cpu, NOBODY, "hwperf")
+    work_for(daemon, job_id, 2)
+    release(slurm)
+
+    flops = daemon.json("job", job_id)["flops"]
+    assert flops["coverage"] < 0.5 and "lent" in flops["reason"]
+    wait_for(lambda: daemon.scrape().value("loans") == 0, "the loan to end")

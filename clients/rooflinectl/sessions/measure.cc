@@ -133,7 +133,8 @@ class Measurer {
     if (recipe_.socket_wide && !whole_sockets) {
       Note(
           "Memory traffic and energy are those of whole sockets, and L3 requests those of whole "
-          "caches, whichever CPUs caused them.");
+          "caches, whichever CPUs caused them. So a ratio with FLOPs holds only if the others were "
+          "idle.");
     }
     // A long command should not run for nothing.
     std::set<std::string> causes;

@@ -1,0 +1,175 @@
+// Events as they are typed, and our encodings against libpfm4's.
+
+#include <map>
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
+#include <gmock/gmock.h>
+
+#include "clients/rooflinectl/sessions/event_syntax.h"
+#include "clients/rooflinectl/sessions/pfm.h"
+#include "daemon/events/catalogue.h"
+#include "daemon/events/named_events.h"
+#include "daemon/rpc/session_proto.h"
+
+namespace rooflined::ctl {
+namespace {
+
+using enum Microarchitecture;
+using testing::HasSubstr;
+
+std::string Parsed(absl::string_view text, Microarchitecture microarchitecture = kZen4) {
+  const auto event = ParseEvent(text, ListEvents(microarchitecture));
+  if (!event.ok()) return std::string(event.status().message());
+  return event->has_fields() ? event->fields().ShortDebugString() : event->name();
+}
+
+TEST(EventSyntaxTest, TakesOurNamesPerfsFormsAndLibpfm4s) {
+  EXPECT_EQ(Parsed(" Branch-Misses "), "branch_misses");
+  EXPECT_EQ(Parsed("power/energy-pkg/"), "package_joules");
+  const std::string fills = "unit: COUNTER_UNIT_CORE event: 357 umask: 72";
+  EXPECT_EQ(Parsed("r100004865"), fills);
+  EXPECT_EQ(Parsed("CPU/Event=0X165, umask=72/"), fills);
+  const std::string user = "unit: COUNTER_UNIT_CORE event: 192 umask: 0 exclude_kernel: true";
+  for (const char* text :
+       {"instructions:u", "rc0:u", "cpu/event=0xc0,umask=0/u", "retired_instructions:u"}) {
+    EXPECT_EQ(Parsed(text), user) << text;
+  }
+  EXPECT_EQ(Parsed("RETIRED_OPS:c=2:i:e"),
+            "unit: COUNTER_UNIT_CORE event: 193 umask: 0 edge: true inv: true cmask: 2");
+  EXPECT_EQ(Parsed("fp_arith_inst_retired.scalar_double", kSapphireRapids),
+            "unit: COUNTER_UNIT_CORE event: 199 umask: 1");
+  EXPECT_THAT(SplitEvents("a,cpu/event=1,umask=2/u,,b"),
+              testing::ElementsAre("a", "cpu/event=1,umask=2/u", "b"));
+}
+
+TEST(EventSyntaxTest, AMistakeGetsTheNearestChoice) {
+  EXPECT_THAT(Parsed("cas_read"),
+              testing::AllOf(HasSubstr("event 'cas_read'"), HasSubstr("is 'cas_reads'")));
+  EXPECT_THAT(Parsed("RETIRED_SSE_AVX_FLOPS:MAC"), HasSubstr("is 'RETIRED_SSE_AVX_FLOPS:"));
+  EXPECT_THAT(Parsed("flops_packed_double"), HasSubstr("only other CPUs have it"));
+  EXPECT_THAT(Parsed("cpu/evnt=1/"), HasSubstr("did you mean 'event'?"));
+  EXPECT_THAT(Parsed("cpu/event=1f/"), HasSubstr("write event=0x1f"));
+  EXPECT_THAT(Parsed("amd_umc_0/event=1/"), HasSubstr("choose from cpu, amd_umc,"));
+  EXPECT_THAT(Parsed("cycles:p"), HasSubstr("choose u for user mode"));
+  EXPECT_THAT(Parsed("r10000000000"), HasSubstr("no field of an event"));
+  EXPECT_THAT(Parsed("FRONTEND_RETIRED:L1I_MISS", kSapphireRapids), HasSubstr("needs a register"));
+  EXPECT_THAT(Parsed("RETIRED_OPS", kEmeraldRapids), HasSubstr("libpfm4 does not know this CPU"));
+}
+
+// libpfm4's name for each of our core events.
+std::map<std::string, std::string> AmdNames(Microarchitecture generation) {
+  const std::string near = generation == kZen2   ? ":LS_MABRESP_LCL_DRAM"
+                           : generation == kZen3 ? ":MEM_IO_LCL"
+                                                 : ":DRAM_IO_NEAR";
+  const std::string far = generation == kZen2   ? ":LS_MABRESP_RMT_DRAM"
+                          : generation == kZen3 ? ":MEM_IO_RMT"
+                                                : ":DRAM_IO_FAR";
+  const std::string demand = generation == kZen2 ? "DATA_CACHE_REFILLS_FROM_SYSTEM"
+                                                 : "DEMAND_DATA_CACHE_FILLS_FROM_SYSTEM";
+  const std::string any = "ANY_DATA_CACHE_FILLS_FROM_SYSTEM";
+  const std::string flops = "RETIRED_SSE_AVX_FLOPS:";
+  const std::string width = "RETIRED_FP_OPS_BY_WIDTH";
+  const std::string vectors = ":PACK128_UOPS_RETIRED:PACK256_UOPS_RETIRED:PACK512_UOPS_RETIRED";
+  const std::string prefetchers = generation == kZen2 ? ":ANY"
+                                  : generation == kZen3
+                                      ? ":L2_HW_PREFETCHER:L1_HW_PREFETCHER"
+                                      : ":L2_STREAM:L2_NEXT_LINE:L2_UP_DOWN:L2_BURST:L2_STRIDE";
+  return {{"flops", flops + "ANY"},
+          {"flops_add", flops + "ADD_SUB_FLOPS"},
+          {"flops_multiply", flops + "MULT_FLOPS"},
+          {"flops_divide", flops + "DIV_FLOPS"},
+          {"flops_fma", flops + "MAC_FLOPS"},
+          {"flops_bfloat16", flops + "BFLOAT_MAC_FLOPS"},
+          {"instructions", "RETIRED_INSTRUCTIONS"},
+          {"cycles", "CYCLES_NOT_IN_HALT"},
+          {"branches", "RETIRED_BRANCH_INSTRUCTIONS"},
+          {"branch_misses", "RETIRED_BRANCH_INSTRUCTIONS_MISPREDICTED"},
+          {"fp_scalar", width + ":SCALAR_UOPS_RETIRED"},
+          {"fp_microops_scalar", width + ":SCALAR_UOPS_RETIRED"},
+          {"fp_vector", width + vectors},
+          {"fp_microops_vector", width + vectors},
+          {"fp_128", width + ":PACK128_UOPS_RETIRED"},
+          {"fp_256", width + ":PACK256_UOPS_RETIRED"},
+          {"fp_512", width + ":PACK512_UOPS_RETIRED"},
+          {"l1_demand_fills_local", demand + near},
+          {"l1_demand_fills_remote", demand + far},
+          {"l1_demand_fills_from_dram", demand + near + far},
+          {"l1_fills_local", any + near},
+          {"l1_fills_remote", any + far},
+          {"l1_fills_from_dram", any + near + far},
+          {"l1_prefetch_fills_from_dram", "HARDWARE_PREFETCH_DATA_CACHE_FILLS" + near + far},
+          {"l2_prefetches_missing_l3", "L2_PREFETCH_MISS_L3" + prefetchers}};
+}
+
+std::map<std::string, std::string> XeonNames(Microarchitecture generation) {
+  const std::string fp = "FP_ARITH_INST_RETIRED:";
+  std::map<std::string, std::string> names{
+      {"instructions", "INST_RETIRED:ANY_P"},
+      {"cycles", "CPU_CLK_UNHALTED:THREAD_P"},
+      {"branches", "BR_INST_RETIRED:ALL_BRANCHES"},
+      {"branch_misses", "BR_MISP_RETIRED:ALL_BRANCHES"},
+      {"fp_scalar", fp + "SCALAR"},
+      {"fp_vector", fp + "VECTOR"},
+      {"fp_scalar_double", fp + "SCALAR_DOUBLE"},
+      {"fp_scalar_single", fp + "SCALAR_SINGLE"},
+      {"fp_1_lane", fp + "SCALAR"},
+      {"fp_2_lanes", fp + "128B_PACKED_DOUBLE"},
+      {"fp_4_lanes", fp + "4_FLOPS"},
+      {"fp_8_lanes", fp + "8_FLOPS"},
+      {"fp_16_lanes", fp + "512B_PACKED_SINGLE"},
+      {"loads_local", "MEM_LOAD_L3_MISS_RETIRED:LOCAL_DRAM"},
+      {"loads_remote", "MEM_LOAD_L3_MISS_RETIRED:REMOTE_DRAM"},
+      {"l3_misses", "LONGEST_LAT_CACHE:MISS"},
+      {"l3_accesses",
+       generation == kIceLake ? "LONGEST_LAT_CACHE:REFERENCES" : "LONGEST_LAT_CACHE:REFERENCE"}};
+  for (const char* bits : {"128", "256", "512"}) {
+    names[absl::StrFormat("fp_%s_double", bits)] = absl::StrFormat("%s%sB_PACKED_DOUBLE", fp, bits);
+    names[absl::StrFormat("fp_%s_single", bits)] = absl::StrFormat("%s%sB_PACKED_SINGLE", fp, bits);
+    names[absl::StrFormat("fp_%s", bits)] =
+        absl::StrFormat("%s%sB_PACKED_DOUBLE+%s%sB_PACKED_SINGLE", fp, bits, fp, bits);
+  }
+  return names;
+}
+
+// The library's encoding of a name, or of several that are joined by "+".
+std::uint64_t Encoding(const Pfm& pfm, const std::string& names) {
+  std::uint64_t control = 0;
+  for (const absl::string_view name : absl::StrSplit(names, '+')) {
+    const auto encoded = pfm.Encode(std::string(name));
+    EXPECT_TRUE(encoded.ok()) << name << ": " << encoded.status();
+    control |= encoded.value_or(0);
+  }
+  return control;
+}
+
+// It has no events of the other units, but for a few of Zen 3's L3.
+TEST(Libpfm4Test, AgreesWithEveryCoreEventOfTheGenerationsThatItKnows) {
+  std::vector<std::string> differences;
+  for (const Microarchitecture generation : {kZen2, kZen3, kZen4, kIceLake, kSapphireRapids}) {
+    std::vector<std::pair<std::string, Event>> ours;
+    for (const auto& [countable, description] : NamedEventsOf(generation)) {
+      if (countable.unit == Unit::kCore && countable.event)
+        ours.emplace_back(countable.name, *countable.event);
+    }
+    for (const EventSet& set : CatalogueFor(generation).sets) {
+      if (set.unit != Unit::kCore || !set.needs_counters()) continue;
+      for (const Event& event : set.events) ours.emplace_back(event.name, event);
+    }
+    const Pfm pfm = Pfm::For(std::string(Name(generation))).value();
+    const auto theirs = generation >= kIceLake ? XeonNames(generation) : AmdNames(generation);
+    for (const auto& [name, event] : ours) {
+      ASSERT_TRUE(theirs.contains(name)) << name << " needs libpfm4's name here";
+      // With both modes, and the interrupt and enable bits.
+      const std::uint64_t control = Encoding(pfm, theirs.at(name));
+      if (control == (0x530000U | event.mask << 8 | event.code)) continue;
+      differences.push_back(
+          absl::StrFormat("%s %s %x %x", Name(generation), name, event.mask, control));
+    }
+  }
+  // Linux's event list gives 0xFF here, as both do for Zen 3. libpfm4 has the L2 prefetchers alone.
+  EXPECT_THAT(differences, testing::ElementsAre("zen2 l2_prefetches_missing_l3 ff 531f72"));
+}
+
+}  // namespace
+}  // namespace rooflined::ctl

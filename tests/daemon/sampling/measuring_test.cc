@@ -1,0 +1,300 @@
+// Sessions and loans beside the always-on plan.
+
+#include <gmock/gmock.h>
+
+#include "daemon/counters/msr/msr_route.h"
+#include "daemon/sim/faults.h"
+#include "tests/support/session_rig.h"
+
+namespace rooflined::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using enum Quantity;
+
+class MeasuringTest : public testing::TestWithParam<Access> {
+ protected:
+  void SetUp() override { rig_.Settle(); }
+
+  // Whatever is programmed or open, on either route.
+  std::size_t InUse() {
+    return rig_.host.silicon().ProgrammedControls().size() + rig_.host.perf().OpenEvents().size();
+  }
+
+  double Coverage(Source source) const {
+    return rig_.state(source).counted_seconds / rig_.host.silicon().time();
+  }
+
+  std::vector<std::string> Displaced() {
+    rig_.Step();
+    std::vector<std::string> sources;
+    for (const Source source : PublishedSources()) {
+      if (rig_.cause(source) == "session") sources.emplace_back(Name(source));
+    }
+    return sources;
+  }
+
+  void SetFault(absl::string_view name, bool on) {
+    const auto kinds = sim::FaultKinds();
+    std::ranges::find(kinds, name, &sim::FaultKind::name)->set(rig_.host, kCpu0, on);
+  }
+
+  mutable SessionRig rig_{Small(kZen4), GetParam()};
+};
+
+INSTANTIATE_TEST_SUITE_P(Routes, MeasuringTest, testing::Values(Access::kMsr, Access::kPerf));
+
+TEST_P(MeasuringTest, CountsFromEdgeToEdgeWhateverTheSweepsDo) {
+  rig_.host.Advance(FromSeconds(0.37));
+  const sim::SocketTruth before = rig_.truth();
+  const MeasurementId id = rig_.Open("flops,memory_read_bytes,flops_fma", "0-3").value();
+  rig_.Step(0.5);
+  rig_.host.Advance(FromSeconds(0.25));
+
+  const double flops = rig_.truth().flops - before.flops;
+  EXPECT_CLOSE(rig_.CountOf(id, 0).amount, flops, 1e-6);
+  EXPECT_CLOSE(rig_.CountOf(id, 1).amount, rig_.truth().read_bytes - before.read_bytes, 1e-6);
+  EXPECT_CLOSE(rig_.CountOf(id, 2).amount, 0.8 * flops, 1e-6);
+  EXPECT_CLOSE(rig_.CountOf(id, 2).counted_seconds, 0.75, 1e-6);
+  EXPECT_EQ(rig_.CountOf(id, 2).gaps, 0);
+}
+
+TEST_P(MeasuringTest, WhatIsCountedAlreadyCostsNothing) {
+  const std::uint64_t reprogrammings = rig_.host.perf().reprogrammings();
+  const auto writes = rig_.Writes([&] {
+    const MeasurementId id =
+        rig_.Open("flops,r1f03,fp_scalar,cycles,cas_reads,memory_data_slots", "0-7").value();
+    EXPECT_THAT(Displaced(), IsEmpty());
+    EXPECT_EQ(rig_.CountOf(id, 0).amount, rig_.CountOf(id, 1).amount);
+    rig_.measuring().Close(id);
+  });
+  EXPECT_THAT(writes, IsEmpty());
+  EXPECT_EQ(rig_.host.perf().reprogrammings(), reprogrammings);
+}
+
+TEST_P(MeasuringTest, DisplacesFromTheLowestPriorityUpAndGivesBack) {
+  const std::size_t in_use = InUse();
+  const MeasurementId first = rig_.Open("branches", "0").value();
+  EXPECT_THAT(Displaced(), ElementsAre("fp_microops"));
+  const MeasurementId second = rig_.Open("branches,branch_misses,dram_activates", "0").value();
+  EXPECT_THAT(Displaced(), ElementsAre("fp_microops", "memory_bus"));
+  const MeasurementId third = rig_.Open("flops_fma", "0").value();
+  EXPECT_THAT(Displaced(), ElementsAre("dram_fills", "fp_microops", "memory_bus"));
+
+  for (const MeasurementId id : {second, first, third}) rig_.measuring().Close(id);
+  EXPECT_THAT(Displaced(), IsEmpty());
+  EXPECT_EQ(InUse(), in_use);
+}
+
+TEST_P(MeasuringTest, RefusesWhatWouldTakeFlopsOrCasAndSaysWhatFits) {
+  const std::size_t in_use = InUse();
+  EXPECT_EQ(
+      rig_.Open("flops_fma,branches,flops_add,branch_misses", "0").status(),
+      absl::ResourceExhaustedError("the events need 6 more core counters on cpu-0, where 4 can "
+                                   "be had; these would fit: flops_fma, branches, branch_misses"));
+  EXPECT_THAT(
+      rig_.Open("dram_activates,dram_precharges,memory_data_slots", "0").status().ToString(),
+      HasSubstr("need 3 more UMC counters"));
+  EXPECT_EQ(InUse(), in_use);
+}
+
+TEST_P(MeasuringTest, SessionsOnOtherCpusRunSideBySide) {
+  const MeasurementId left = rig_.Open("flops_fma,flops_add", "0-1").value();
+  const MeasurementId right = rig_.Open("flops_multiply,flops_divide", "2-3").value();
+  EXPECT_THAT(rig_.Open("branches", "1-2").status().ToString(), HasSubstr("beside other sessions"));
+  rig_.Step();
+  EXPECT_CLOSE(rig_.CountOf(left, 0).amount, 8 * rig_.CountOf(left, 1).amount, 1e-6);
+  EXPECT_CLOSE(rig_.CountOf(right, 0).amount, 4 * rig_.CountOf(right, 1).amount, 1e-6);
+  EXPECT_GT(rig_.CountOf(right, 1).amount, 0);
+}
+
+TEST_P(MeasuringTest, AHundredSessionsLeaveNoHoleInFlopsOrMemory) {
+  for (int session = 0; session < 100; ++session) {
+    const MeasurementId id =
+        rig_.Open("flops_fma,fp_256,fp_512,dram_activates,l3_misses", "0-7").value();
+    session % 7 == 0 ? void(rig_.Step(0.3)) : rig_.host.Advance(FromSeconds(0.3));
+    rig_.measuring().Close(id);
+    rig_.host.Advance(FromSeconds(0.1));
+  }
+  rig_.Step();
+  EXPECT_CLOSE(Coverage(Source::kFlops), 1, 1e-6);
+  EXPECT_CLOSE(Coverage(Source::kMemory), 1, 1e-6);
+  EXPECT_CLOSE(rig_.total(kFlops), rig_.truth().flops, 1e-6);
+  EXPECT_CLOSE(rig_.total(kReadBytes), rig_.truth().read_bytes, 1e-6);
+  // What was displaced has no more than its counted time's counts.
+  const double fills = rig_.state(Source::kDramFills).counted_seconds * 4 * 2e9 / 64;
+  EXPECT_CLOSE(rig_.total(kDramFills), fills, 0.05);
+  EXPECT_LT(Coverage(Source::kDramFills), 0.1);
+}
+
+TEST_P(MeasuringTest, AnotherToolsCountsNeverReachASession) {
+  const MeasurementId id = rig_.Open("branches", "0-1").value();
+  rig_.Step();
+  const Count undisturbed = rig_.CountOf(id);
+  SetFault("core_counters_taken", true);
+  rig_.Step();
+  const Count count = rig_.CountOf(id);
+  EXPECT_CLOSE(count.counted_seconds, 1.5, 1e-6);
+  EXPECT_CLOSE(count.amount, 1.5 * undisturbed.amount, 0.02);
+  EXPECT_THAT(count.reason, HasSubstr("another tool"));
+}
+
+TEST_P(MeasuringTest, ACpuThatGoesOfflineIsAGapAndComesBack) {
+  const MeasurementId id = rig_.Open("branches", "0-1").value();
+  SetFault("offline", true);
+  rig_.Step();
+  rig_.Step();
+  EXPECT_CLOSE(rig_.CountOf(id).counted_seconds, 1, 1e-6);
+  EXPECT_GT(rig_.CountOf(id).gaps, 0);
+  SetFault("offline", false);
+  rig_.Step();
+  const Count back = rig_.CountOf(id);
+  rig_.Step();
+  EXPECT_CLOSE(rig_.CountOf(id).counted_seconds, back.counted_seconds + 1, 1e-6);
+  EXPECT_EQ(rig_.CountOf(id).gaps, back.gaps);
+}
+
+TEST_P(MeasuringTest, SilentMemoryIsNoZero) {
+  SetFault("silent_memory", true);
+  const MeasurementId id = rig_.Open("memory_read_bytes", "0").value();
+  rig_.Step();
+  EXPECT_EQ(rig_.CountOf(id).counted_seconds, 0);
+}
+
+TEST_P(MeasuringTest, ModesSplitACount) {
+  const MeasurementId id = rig_.Open("instructions,instructions:u,instructions:k", "0").value();
+  rig_.Step();
+  EXPECT_CLOSE(rig_.CountOf(id, 1).amount, 0.98 * rig_.CountOf(id, 0).amount, 1e-6);
+  EXPECT_CLOSE(rig_.CountOf(id, 2).amount, 0.02 * rig_.CountOf(id, 0).amount, 1e-6);
+}
+
+TEST_P(MeasuringTest, TheDataFabricSplitsAChannelsTrafficBySocket) {
+  const double before = rig_.truth().channels.at(11).write_bytes;
+  const MeasurementId id = rig_.Open("fabric_local_writes_11,fabric_remote_writes_11", "0").value();
+  rig_.Step();
+  const double lines = (rig_.truth().channels.at(11).write_bytes - before) / 64;
+  EXPECT_CLOSE(rig_.CountOf(id, 0).amount, 0.9 * lines, 1e-5);
+  EXPECT_CLOSE(rig_.CountOf(id, 1).amount, 0.1 * lines, 1e-5);
+}
+
+TEST_P(MeasuringTest, ALoanClearsItsCountersAndCostsExactlyItsTime) {
+  const std::size_t in_use = InUse();
+  rig_.host.Advance(FromSeconds(0.5));
+  rig_.sweeper().Lend({.cpus = {kCpu0, CpuId{1}}});
+  EXPECT_EQ(InUse(), in_use - (GetParam() == Access::kMsr ? 12 : 10));
+  EXPECT_THAT(rig_.Open("branches", "0").status().ToString(), HasSubstr("lent"));
+  SetFault("core_counters_taken", true);
+  rig_.Step(2);
+  EXPECT_EQ(rig_.cause(Source::kFlops), "lent");
+  EXPECT_EQ(rig_.Peek(0, 0xC001020A), 0x4100C0);
+  SetFault("core_counters_taken", false);
+  rig_.sweeper().Lend({});
+  rig_.Step(0.5);
+
+  EXPECT_EQ(InUse(), in_use);
+  EXPECT_CLOSE(rig_.state(Source::kFlops).counted_seconds, 3, 1e-6);
+  EXPECT_EQ(rig_.state(Source::kFlops).discarded[Discard::kTaken], 0);
+  EXPECT_CLOSE(rig_.state(Source::kCycles).counted_seconds, 4, 1e-6);
+}
+
+TEST_P(MeasuringTest, ALoanOfEverythingLeavesNoCounterInUseEvenForSessions) {
+  const MeasurementId id = rig_.Open("branches,l3_misses,fabric_local_reads_0", "0-7").value();
+  const std::vector<CpuId> cpus = rig_.AllCpus();
+  rig_.sweeper().Lend({{cpus.begin(), cpus.end()}, {SocketId{0}, SocketId{1}}});
+  rig_.Step();
+  EXPECT_THAT(rig_.host.silicon().ProgrammedControls(), IsEmpty());
+  for (const auto& event : rig_.host.perf().OpenEvents())
+    EXPECT_THAT(event.pmu, testing::AnyOf("msr", "power"));
+  EXPECT_THAT(rig_.CountOf(id, 1).reason, HasSubstr("lent"));
+
+  rig_.sweeper().Lend({});
+  rig_.Step();
+  for (const std::size_t event : {0, 1, 2})
+    EXPECT_CLOSE(rig_.CountOf(id, event).counted_seconds, 1, 1e-6);
+  EXPECT_CLOSE(rig_.state(Source::kMemory).counted_seconds, 2, 1e-6);
+}
+
+TEST(MeasuringOnMsrsTest, WritesTheControlsOfTheManuals) {
+  const auto writes = [](const char* machine, const std::string& events) {
+    SessionRig rig(Small(machine));
+    rig.Settle();
+    return rig.Writes([&] { rig.Open(events, "0").value(); });
+  };
+  const auto has = [](std::uint32_t address, std::uint64_t value) {
+    return Contains(sim::RegisterValue{kCpu0, address, value});
+  };
+  EXPECT_THAT(writes(kZen5, "flops_packed_double"),
+              testing::AllOf(has(0xC0010200, 0x43AF03), has(0xC0010202, 0xF004000FF)));
+  EXPECT_THAT(writes(kZen4, "cpu/event=0xc1,edge,inv,cmask=2/u"), has(0xC0010202, 0x2C500C1));
+  EXPECT_THAT(writes(kZen4, "l3_misses"), has(0xC001023A, 0x0300C00000400104));
+  EXPECT_THAT(writes("rome-7742-2s", "l3_accesses"), has(0xC001023A, 0xFF0F00000040FF04));
+  EXPECT_THAT(writes(kZen5, "amd_df/event=0x2df,umask=0xffe/"), has(0xC001025E, 0x20F40FEDF));
+  EXPECT_THAT(writes(kZen4, "amd_umc/event=5,rdwrmask=2/"), has(0xC0010802, 0x80000205));
+}
+
+TEST(MeasuringOnMsrsTest, NeverTouchesTheControlsOfFlopsOrCas) {
+  SessionRig rig(Small(kZen4));
+  rig.Settle();
+  const auto writes = rig.Writes([&] {
+    rig.measuring().Close(
+        rig.Open("flops_fma,flops_add,dram_activates,dram_precharges", "0").value());
+  });
+  ASSERT_FALSE(writes.empty());
+  for (const sim::RegisterValue& write : writes) {
+    EXPECT_FALSE(write.address >= 0xC0010208 && write.address <= 0xC001020B) << write.address;
+    EXPECT_FALSE(write.address >= 0xC0010800 && write.address % 8 >= 4) << write.address;
+  }
+}
+
+TEST(MeasuringOnMsrsTest, ASessionsRegistersArePutBackAfterACrash) {
+  SessionRig rig(Small(kZen5));
+  rig.Settle();
+  rig.Open("flops_fma,l3_misses,fabric_local_reads_0,dram_activates", "0-7").value();
+  rig.Crash();
+  ASSERT_TRUE(RestoreLeftoverRegisters(rig.host, *rig.snapshot().machine).ok());
+  EXPECT_THAT(rig.host.silicon().ProgrammedControls(), IsEmpty());
+}
+
+TEST(MeasuringOnMsrsTest, ChannelsThatTakeTurnsBringNoTrafficFromBeforeTheSession) {
+  SessionRig rig(Small("milan-7763-2s"));
+  rig.Settle();
+  rig.host.silicon().SetWork(rig.host.silicon().model().CpusOf(0),
+                             {.busy = 1, .read_bytes_per_second = 1e8});
+  const MeasurementId id = rig.Open("memory_combined_bytes", "0").value();
+  ASSERT_TRUE(rig.measuring().wants_ticks());
+  for (int tick = 0; tick < 100; ++tick) {
+    rig.host.Advance(FromSeconds(0.05));
+    rig.measuring().Tick();
+  }
+  const Count count = rig.CountOf(id);
+  EXPECT_CLOSE(count.amount / count.counted_seconds, 4.3e8, 0.01);
+  EXPECT_GT(count.counted_seconds, 4.5);
+  EXPECT_GT(count.scalings, 0);
+}
+
+TEST(MeasuringOnPerfTest, BuildsConfigsFromSysfsAndJoinsItsGroupsAgain) {
+  SessionRig rig(Small(kZen5), Access::kPerf);
+  rig.Settle();
+  const auto reads_in_sweep = [&] {
+    const std::uint64_t before = rig.host.perf().reads();
+    rig.Step();
+    return rig.host.perf().reads() - before;
+  };
+  const std::uint64_t usual = reads_in_sweep();
+  const MeasurementId id =
+      rig.Open("cpu/event=0x165,umask=8,cmask=1/,flops_fma,amd_df/event=0x2df,umask=0xffe/", "0")
+          .value();
+  std::vector<std::uint64_t> configs;
+  for (const auto& event : rig.host.perf().OpenEvents()) configs.push_back(event.config);
+  EXPECT_THAT(configs, testing::IsSupersetOf<std::uint64_t>({0x101000865, 0x803, 0x20F00FEDF}));
+
+  rig.measuring().Close(id);
+  rig.Step(60);
+  EXPECT_EQ(reads_in_sweep(), usual);
+}
+
+}  // namespace
+}  // namespace rooflined::test
