@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from harness import run
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture(params=["perf", "msr"])
 def daemon(request, start, write, folder):

@@ -5,7 +5,10 @@ import subprocess
 import sys
 import tomllib
 
+import pytest
 from harness import one_line
+
+pytestmark = pytest.mark.alone
 
 
 def test_a_simulated_daemon_proves_nothing(simulate):
