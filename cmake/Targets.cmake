@@ -8,6 +8,17 @@ target_compile_options(rooflined_settings INTERFACE
   -Wno-missing-field-initializers -fstack-protector-strong
   $<$<BOOL:${ROOFLINED_WERROR}>:-Werror>)
 
+# rooflined_precompile(TARGET [HEADER...]) adds those that nearly every file includes.
+function(rooflined_precompile target)
+  if(ROOFLINED_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE
+      <absl/status/statusor.h> <absl/strings/str_cat.h> <absl/strings/str_format.h>
+      <absl/strings/str_join.h> <absl/strings/str_split.h> <absl/time/time.h> <algorithm>
+      <condition_variable> <functional> <google/protobuf/map_field_inl.h>
+      <google/protobuf/timestamp.pb.h> <map> <set> <thread> ${ARGN})
+  endif()
+endfunction()
+
 # rooflined_library(NAME SOURCES ... PUBLIC ... PRIVATE ...) makes the folder's library,
 # rooflined_NAME. CMake would accept a cycle of static libraries, so this refuses any link to, or
 # include from, a folder that the top CMakeLists.txt has not reached yet.
@@ -16,6 +27,10 @@ function(rooflined_library name)
   add_library(rooflined_${name} STATIC ${arg_SOURCES})
   target_link_libraries(rooflined_${name}
     PUBLIC rooflined_settings ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  list(LENGTH arg_SOURCES sources)
+  if(sources GREATER 4)
+    rooflined_precompile(rooflined_${name})
+  endif()
 
   set(used ${arg_PUBLIC} ${arg_PRIVATE})
   list(FILTER used INCLUDE REGEX "^rooflined_")

@@ -10,6 +10,7 @@ add_executable(unit_tests ${unit_tests}
   support/files.cc support/job_rig.cc support/rig.cc support/session_rig.cc)
 target_link_libraries(unit_tests PRIVATE
   rooflined_config rooflined_ctl rooflined_jobs rooflined_sim GTest::gmock_main)
+rooflined_precompile(unit_tests <gmock/gmock.h>)
 target_compile_definitions(unit_tests PRIVATE ROOFLINED_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_executable(fuse_node e2e/fuse_node.cc)

@@ -30,7 +30,7 @@ using Command = std::function<absl::StatusOr<int>(const CommonOptions&)>;
 // `parse` gives a StatusOr, whose value goes to `store`.
 template <class Parse, class Store>
 CLI::Option* AddParsed(CLI::App& command, const std::string& flag, const char* value_name,
-                       const std::string& help, Parse parse, Store store) {
+                       const std::string& help, Parse parse, const Store& store) {
   const auto handle = [=](const std::string& text) {
     const auto parsed = parse(text);
     if (!parsed.ok()) throw CLI::ValidationError(flag, std::string(parsed.status().message()));

@@ -26,9 +26,8 @@ std::string MethodWord(const v1::Figure& figure) {
   return absl::AsciiStrToLower(absl::StripPrefix(v1::Method_Name(figure.method()), "METHOD_"));
 }
 
-std::string Marked(const v1::Figure& figure, const std::string& text) {
-  return absl::StrCat(figure.method() > v1::METHOD_EXACT ? "~" : "", text,
-                      IsPartial(figure) ? "*" : " ");
+std::string Marked(const v1::Figure& figure, const std::string& text, bool partial) {
+  return absl::StrCat(figure.method() > v1::METHOD_EXACT ? "~" : "", text, partial ? "*" : " ");
 }
 
 std::string NodeHeading(const v1::Node& node) {

@@ -18,7 +18,10 @@ inline bool IsPartial(const v1::Figure& figure) { return IsPartial(figure.covera
 std::string MethodWord(const v1::Figure& figure);
 
 // "~" before `text` unless the figure is exact, and "*" or a blank after it.
-std::string Marked(const v1::Figure& figure, const std::string& text);
+std::string Marked(const v1::Figure& figure, const std::string& text, bool partial);
+inline std::string Marked(const v1::Figure& figure, const std::string& text) {
+  return Marked(figure, text, IsPartial(figure));
+}
 
 // The lines that open a report. They say first if the node is simulated.
 std::string NodeHeading(const v1::Node& node);

@@ -83,7 +83,7 @@ absl::StatusOr<gid_t> ParseGroup(absl::string_view text) {
 }
 
 absl::StatusOr<std::string> ParseJobId(absl::string_view text) {
-  const std::string id(absl::StripAsciiWhitespace(text));
+  std::string id(absl::StripAsciiWhitespace(text));
   ROOFLINED_RETURN_IF_ERROR(CheckJobId(id, /*or_sluid=*/true));
   return id;
 }

@@ -52,6 +52,7 @@ Sites FabricSites(const Machine& machine, const Socket& socket, const std::strin
 Sites L3Sites(const Machine& machine, const Socket& socket, const std::string& prefix) {
   if (machine.processor.l3_counters == 0) return Lacking(machine.processor, "L3 counters");
   std::vector<Site> sites;
+  sites.reserve(socket.l3_caches.size());
   for (const auto& [id, cpus] : socket.l3_caches) {
     sites.push_back({.name = absl::StrCat(prefix, "l3-", id),
                      .unit = Unit::kL3,

@@ -28,6 +28,15 @@ constexpr auto kFormats = std::to_array<Format>({
     {kXeon, Unit::kImc, 0xFF, 0xFF},
 });
 
+// Offcore responses, front-end conditions and load latencies are chosen in a further register.
+bool NeedsFurtherRegister(Microarchitecture microarchitecture, const EventFields& fields) {
+  const auto codes = microarchitecture == Microarchitecture::kIceLake
+                         ? std::array<std::uint32_t, 4>{0xB7, 0xBB, 0xC6, 0xCD}
+                         : std::array<std::uint32_t, 4>{0x2A, 0x2B, 0xC6, 0xCD};
+  return kXeon.Has(microarchitecture) && fields.unit == Unit::kCore &&
+         std::ranges::count(codes, fields.code) > 0;
+}
+
 constexpr std::uint32_t kAmdFlops = 0x03;
 constexpr std::uint32_t kMerge = 0xFFF;
 // It catches a spike of 2^47, and no event of any unit comes near it.
@@ -50,11 +59,16 @@ absl::Status Check(Microarchitecture microarchitecture, const EventFields& field
                      Name(fields.unit), " unit; 'rooflinectl events' lists what it has"));
   }
   ROOFLINED_RETURN_IF_ERROR(CheckRange("event", fields.code, format->most_code, fields.unit));
-  ROOFLINED_RETURN_IF_ERROR(CheckRange("umask", fields.mask, format->most_mask, fields.unit));
+  ROOFLINED_RETURN_IF_ERROR(CheckRange(fields.unit == Unit::kUmc ? "rdwrmask" : "umask",
+                                       fields.mask, format->most_mask, fields.unit));
   ROOFLINED_RETURN_IF_ERROR(CheckRange("cmask", fields.threshold, 0xFF, fields.unit));
   if (fields.code == kMerge) {
     return absl::InvalidArgumentError(
         "event=0xfff is Merge, which counts nothing; leave it out, since event 0x3 gets it anyway");
+  }
+  if (NeedsFurtherRegister(microarchitecture, fields)) {
+    return absl::InvalidArgumentError(
+        "it needs a register besides its counter; run perf under 'rooflinectl lend' for it");
   }
   if (!fields.user && !fields.kernel) {
     return absl::InvalidArgumentError("it excludes user and kernel mode; keep at least one");

@@ -22,7 +22,7 @@ constexpr EnumArray<Source, SourceTraits> kSources{{{
     {.name = "fp_microops", .per_cpu = true, .first = kScalarMicroOps, .last = kVectorMicroOps},
     {.name = "memory_bus", .per_cpu = false, .first = kMemoryClockCycles, .last = kDataSlots},
     {.name = "base_clock", .per_cpu = false, .first = kBaseClockCycles},
-    {.name = "session"},
+    {.name = "sessions"},
 }}};
 
 constexpr EnumArray<Quantity, absl::string_view> kQuantities{

@@ -30,7 +30,7 @@ void Tracker::Look(std::optional<std::vector<JobCgroup>> cgroups, const Moment& 
 
   const std::vector<StoredRun> resumed = store_.TakeOpenRuns();
   for (const StoredRun& stored : resumed) Resume(stored, now);
-  if (cgroups) cgroups_ = *std::move(cgroups);
+  if (cgroups) cgroups_.swap(*cgroups);
   if (cgroups || blind_since || !resumed.empty()) Match(now, blind_since);
   for (auto& [key, run] : runs_) run.CloseIfVanished(now);
 }

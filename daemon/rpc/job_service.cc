@@ -79,7 +79,7 @@ class JobService final : public v1::JobService::Service {
     if (request->has_exit_code()) hook.exit_code = request->exit_code();
     if (request->has_exit_signal()) hook.exit_signal = request->exit_signal();
     auto record = accounting_.End(hook);
-    if (record.ok()) *response->mutable_job() = *std::move(record);
+    if (record.ok()) response->mutable_job()->Swap(&*record);
     return ToGrpc(record.status());
   }
 
@@ -95,7 +95,7 @@ class JobService final : public v1::JobService::Service {
     const Duration left = context->deadline() - std::chrono::system_clock::now();
     auto record = accounting_.Get(filter, std::min(left - kTimeToAnswer, kLongestWaitForSweep));
     if (absl::IsNotFound(record.status())) return NotFound(*request);
-    if (record.ok()) *response->mutable_job() = *std::move(record);
+    if (record.ok()) response->mutable_job()->Swap(&*record);
     return ToGrpc(record.status());
   }
 

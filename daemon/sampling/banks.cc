@@ -152,13 +152,13 @@ std::vector<Station*> Banks::StationsOf(const Measurement& measurement) {
 
 std::vector<Station*> Banks::KindsOf(const Measurement& measurement) {
   std::vector<Station*> stations = StationsOf(measurement);
-  std::set<std::tuple<Unit, SocketId, bool, std::vector<bool>>> kinds;
+  std::set<std::tuple<Unit, SocketId, std::vector<bool>>> kinds;
   std::erase_if(stations, [&](const Station* station) {
     const Site& site = station->site();
     std::vector<bool> reached;
     reached.reserve(guests_.size());
     for (const Measurement* guest : guests_) reached.push_back(guest->Reaches(site));
-    return !kinds.emplace(site.unit, site.socket, station->ban().has_value(), reached).second;
+    return !kinds.emplace(site.unit, site.socket, reached).second;
   });
   return stations;
 }
@@ -287,8 +287,6 @@ void Banks::Want(Unit unit, const Socket& socket, std::list<Station>& wanted) {
     if (const auto* fault = std::get_if<Fault>(&sites); fault != nullptr && !report.absent) {
       report.absent = *fault;
     }
-    if (lock_owner_ && set.needs_counters() && !report.absent)
-      report.absent = LentToLikwid(*lock_owner_);
     if (spare > 0 && set.needs_counters() && !report.absent && !TakeCounters(set, allowance) &&
         set.source != Source::kFlops) {
       report.absent = Spared(spare);

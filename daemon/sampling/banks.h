@@ -59,7 +59,7 @@ class Banks {
   std::vector<Event> DemandsAt(const Site& site, const Measurement* but = nullptr) const;
   // Valid until the next Read.
   std::vector<Station*> StationsOf(const Measurement& measurement);
-  // Of those, one for all that are alike in their unit, their ban and others' demands.
+  // Of those, one for all that are alike in their unit and in others' demands.
   std::vector<Station*> KindsOf(const Measurement& measurement);
   // For something that no station of the socket counts.
   Fault WhyAbsent(SocketId socket, const Countable& countable) const;

@@ -30,7 +30,7 @@ absl::Status Measuring::CheckRoom(const Measurement& measurement, const Turn& tu
     const std::size_t of_others = demands.size();
     measurement.AddDemands(turn, station->site(), demands);
     const Sharing sharing = station->SharingOf(demands, banks_.conditions());
-    if (demands.size() == of_others || sharing.fits() || station->ban()) continue;
+    if (demands.size() == of_others || sharing.fits()) continue;
 
     demands.resize(of_others);
     const unsigned taken = station->SharingOf(demands, banks_.conditions()).needed;

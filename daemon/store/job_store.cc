@@ -143,14 +143,14 @@ std::optional<StoredRun> JobStore::Latest(Reader& reader, const RunFilter& filte
   std::optional<StoredRun> latest;
   complete = Read(reader, [&](sqlite::Connection& connection) {
     auto stored = ReadLatestRun(connection, filter);
-    if (stored.ok()) latest = *std::move(stored);
+    if (stored.ok()) latest.swap(*stored);
     return stored.status();
   });
   for (const auto& [key, run] : unsaved) {
     if (!filter.Matches(key, run->record)) continue;
     const bool same = latest && latest->key == key;
     if (latest && !same && latest->record.run() > run->record.run()) continue;
-    auto timeline = same && !run->timeline ? std::move(latest->timeline) : run->timeline;
+    auto timeline = same && !run->timeline ? latest->timeline : run->timeline;
     latest = *run;
     latest->timeline = std::move(timeline);
   }
@@ -163,7 +163,7 @@ std::map<RunKey, v1::JobRecord> JobStore::List(const RunFilter& filter, std::siz
   std::map<RunKey, v1::JobRecord> records;
   complete = Read(users_reader_, [&](sqlite::Connection& connection) {
     auto stored = ReadRecords(connection, filter, limit + unsaved.size());
-    if (stored.ok()) records = *std::move(stored);
+    if (stored.ok()) records.swap(*stored);
     return stored.status();
   });
   for (const auto& [key, run] : unsaved) {

@@ -52,7 +52,7 @@ absl::Status ParseRecord(const Row& row, v1::JobRecord& record) {
 
 absl::StatusOr<std::vector<StoredRun>> ReadRuns(Connection& connection, const Clause& clause) {
   std::vector<StoredRun> runs;
-  const absl::Status status = connection.Run(
+  absl::Status status = connection.Run(
       "SELECT key, run, record, checkpoint, open, "
       "(SELECT timeline FROM timelines WHERE timelines.key = runs.key) FROM runs " +
           clause.sql,

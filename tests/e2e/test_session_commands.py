@@ -70,6 +70,20 @@ def test_under_the_watchdog_a_group_takes_turns_and_a_list_is_refused(node, acce
     assert refused.returncode == 1 and "these would fit: flops_scalar_double\n" in refused.stderr
 
 
+def test_a_pause_of_the_client_is_a_gap_and_no_long_turn(node, spawn):
+    daemon = node(scenario=STEADY + "[[fault]]\nkind = 'nmi_watchdog'")
+    client = spawn(daemon, "run", "--json", "-g", "FLOPS_DP,FLOPS", "-C", "0-3", "--", *WAITING)
+    client.stdout.readline()
+    for how in (signal.SIGCONT, signal.SIGSTOP):
+        client.send_signal(how)
+        time.sleep(1.5)
+    client.send_signal(signal.SIGCONT)
+    report = json.loads(client.communicate("\n", timeout=60)[1])
+    double = figure(report, "double_flops")
+    assert double["coverage"] < 0.9 and "held up" in double["reason"]
+    assert figure(report, "flops")["coverage"] == 1
+
+
 def test_periods_add_up_to_the_total_in_json_and_csv(node, folder):
     daemon = node()
     options = ["session", "-e", "flops", "-C", "0-1", "--every", "0.2s", "--duration", "1s"]
@@ -102,7 +116,11 @@ def test_a_signal_ends_a_session_with_its_totals(node, spawn, how):
         (["--cpus", "3-1"], 2, "--cpus: '3-1' is not a CPU or a rising range"),
         (["--sockets", "2"], 1, "no socket 2; choose from 0, 1"),
         (["--event", "l3_mises"], 1, "is 'l3_misses'"),
-        (["--event", "amd_umc/event=0xa,rdwrmask=3/"], 1, "rdwrmask=3/': umask=0x3 is too large"),
+        (
+            ["--event", "amd_umc/event=0xa,rdwrmask=3/"],
+            1,
+            "rdwrmask=3/': rdwrmask=0x3 is too large",
+        ),
         (["--group", "roofine"], 1, "did you mean 'ROOFLINE'?"),
         (["--every", "1ms"], 2, "10ms"),
     ],
@@ -123,7 +141,7 @@ def test_events_lists_and_searches(node):
     assert zen5.ctl("events", "nonsense").returncode == 1
 
 
-def test_run_leaves_its_command_as_it_is(idle):
+def test_run_leaves_its_command_as_it_is(idle, write):
     show = 'echo "$@"; grep -E "Cpus_allowed_list|SigBlk" /proc/self/status; ls /proc/$$/fd; exit 7'
     command = ["sh", "-c", show, "-", "[a,b]", "--json", "--"]
     result = idle.ctl("run", "--event", "cycles", "--", *command)
@@ -131,6 +149,9 @@ def test_run_leaves_its_command_as_it_is(idle):
     assert result.stdout == plain.stdout and result.stdout.startswith("[a,b] --json --\n")
     assert result.returncode == 7 and "cycles" in result.stderr and "Note" not in result.stderr
 
+    script = write("exit 5")
+    script.chmod(0o755)
+    assert idle.ctl("run", "--", script).returncode == 5
     assert idle.ctl("run", "--", "/no/such/program").returncode == 127
     assert idle.ctl("run").returncode == 2
 

@@ -105,7 +105,8 @@ def method(name):
     channel = grpc.insecure_channel('unix:' + path, [('grpc.use_local_subchannel_pool', 1)])
     return channel.unary_stream('/rooflined.v1.SessionService/' + name)
 calls = [method('OpenSession') for _ in range(9)] + [method('Borrow')]
-streams = [call(request if call is not calls[-1] else b'\\n\\x03\\n\\x017\\x10\\x01') for call in calls]
+loan_of_cpu_7 = b'\\n\\x03\\n\\x017\\x10\\x01'
+streams = [call(request) for call in calls[:-1]] + [calls[-1](loan_of_cpu_7)]
 print(flush=True)
 while behaviour == 'flood':
     for call in calls[:-1]:

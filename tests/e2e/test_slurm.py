@@ -221,3 +221,19 @@ def test_a_job_with_the_constraint_has_the_counters_for_its_lifetime(slurm, daem
     flops = daemon.json("job", job_id)["flops"]
     assert flops["coverage"] < 0.5 and "lent" in flops["reason"]
     wait_for(lambda: daemon.scrape().value("loans") == 0, "the loan to end")
+
+
+def test_slurms_signal_reaches_a_measured_task_once(slurm):
+    # Real-time signals queue, so a second one would show.
+    (slurm.out / "count.py").write_text(
+        "import signal\n"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [40])\n"
+        "print('waiting', flush=True)\n"
+        "signal.sigwait([40])\n"
+        "print('twice' if signal.sigtimedwait([40], 1) else 'once')\n"
+    )
+    job_id = slurm.submit("srun rooflinectl run -- /usr/bin/python3 count.py")
+    wait_for(lambda: "waiting" in slurm.output(job_id), "the task")
+    slurm.run("scancel", "--signal=40", job_id)
+    slurm.wait_until_idle()
+    assert "once" in slurm.output(job_id) and "GFLOP/s" in slurm.output(job_id)

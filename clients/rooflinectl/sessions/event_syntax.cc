@@ -101,13 +101,17 @@ absl::Status SetTerm(absl::string_view term, v1::Event& event) {
 }
 
 // Such as cpu/event=0x3,umask=0xf/u.
-absl::Status ParseTerms(absl::string_view text, v1::Event& event) {
+absl::Status ParseTerms(absl::string_view text, bool amd, v1::Event& event) {
   const std::vector<absl::string_view> parts = absl::StrSplit(text, '/');
   if (parts.size() != 3) {
     return absl::InvalidArgumentError(
         "its fields belong between two slashes, as in cpu/event=0x3,umask=0xf/");
   }
-  const auto unit = ParseChoice<v1::CounterUnit>(parts[0], {kPmus.begin(), kPmus.end()});
+  std::vector pmus(kPmus.begin(), kPmus.end());
+  // The same numbers mean other events on the other vendor's units.
+  std::erase_if(
+      pmus, [&](const auto& pmu) { return absl::StartsWith(pmu.first, amd ? "uncore" : "amd"); });
+  const auto unit = ParseChoice(parts[0], pmus);
   if (!unit.ok()) {
     return absl::InvalidArgumentError(absl::StrCat("the PMU ", unit.status().message()));
   }
@@ -152,7 +156,8 @@ absl::Status Parse(absl::string_view text, const v1::ListEventsResponse& known, 
     if (name == perfs) name = std::string(ours);
   }
   if (const v1::NamedEvent* named = FindEvent(name, known)) return ParseNamed(*named, modes, event);
-  if (absl::StrContains(name, '/')) return ParseTerms(text, event);
+  if (absl::StrContains(name, '/'))
+    return ParseTerms(text, absl::StartsWith(known.microarchitecture(), "zen"), event);
   if (std::uint64_t control = 0;
       absl::StartsWith(name, "r") && absl::SimpleHexAtoi(name.substr(1), &control)) {
     ROOFLINED_RETURN_IF_ERROR(SetControl(control, *event.mutable_fields()));

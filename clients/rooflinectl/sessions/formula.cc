@@ -6,6 +6,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -17,6 +18,7 @@ namespace rooflined::ctl {
 
 struct Formula::State {
   mu::Parser parser;
+  std::string text;
   std::vector<std::string> events;
   bool uses_seconds = false;
   // The parser points into these.
@@ -47,9 +49,12 @@ absl::Status CheckFunctions(absl::string_view text, const mu::Parser& parser) {
 }  // namespace
 
 absl::StatusOr<Formula> Formula::Parse(absl::string_view text) {
-  const std::string expression =
-      absl::StrReplaceAll(absl::AsciiStrToLower(text), {{"\n", " "}, {"\r", " "}, {"\t", " "}});
+  std::string expression = absl::StrJoin(
+      absl::StrSplit(absl::AsciiStrToLower(text), absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty()),
+      " ");
+  absl::StrReplaceAll({{" (", "("}}, &expression);
   auto state = std::make_shared<State>();
+  state->text = expression;
   mu::Parser& parser = state->parser;
   ROOFLINED_RETURN_IF_ERROR(CheckFunctions(expression, parser));
   try {
@@ -77,6 +82,8 @@ absl::StatusOr<Formula> Formula::Parse(absl::string_view text) {
 }
 
 const std::vector<std::string>& Formula::events() const { return state_->events; }
+
+const std::string& Formula::text() const { return state_->text; }
 
 bool Formula::uses_seconds() const { return state_->uses_seconds; }
 

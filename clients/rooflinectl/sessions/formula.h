@@ -14,6 +14,8 @@ class Formula {
   // Letter case does not matter.
   static absl::StatusOr<Formula> Parse(absl::string_view text);
 
+  // In lower case, with no needless blanks.
+  const std::string& text() const;
   // Its variables, `seconds` aside, in lower case.
   const std::vector<std::string>& events() const;
   bool uses_seconds() const;

@@ -130,7 +130,7 @@ class Measurer {
       sockets_.push_back(socket.socket());
       whole_sockets = whole_sockets && std::ranges::includes(cpus, own);
     }
-    if (recipe_.socket_wide && !whole_sockets) {
+    if (!recipe_.socket_wide.empty() && !whole_sockets) {
       Note(
           "Memory traffic and energy are those of whole sockets, and L3 requests those of whole "
           "caches, whichever CPUs caused them. So a ratio with FLOPs holds only if the others were "
@@ -198,7 +198,7 @@ absl::StatusOr<int> RunCommand(const CommonOptions& common, const MeasureOptions
   if (task == Task::kOther) return BecomeCommand(command);
   const Signals signals;
   Measurer measurer(common, options, STDERR_FILENO);
-  if (const absl::Status begun = measurer.Begin(options.scope.value_or(ScopeOfCommand()), command);
+  if (absl::Status begun = measurer.Begin(options.scope.value_or(ScopeOfCommand()), command);
       !begun.ok()) {
     if (task != Task::kFirstOnNode) return begun;
     // The other tasks are running, and would wait for this one for ever.

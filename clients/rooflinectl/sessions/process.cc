@@ -11,6 +11,8 @@
 
 #include <absl/time/time.h>
 
+#include "clients/rooflinectl/sessions/surroundings.h"
+#include "daemon/host/file_descriptor.h"
 #include "daemon/host/system_error.h"
 
 namespace rooflined::ctl {
@@ -28,18 +30,29 @@ int CannotRun(const std::string& program, int error) {
   return error == ENOENT ? 127 : 126;
 }
 
+// The terminal sends its keys to the whole process group. Slurm signals a whole step, except for
+// `scancel --batch`, which reaches only the process that it started.
+bool HasReachedCommand(const siginfo_t& signal) {
+  if (signal.si_code == SI_KERNEL) return signal.si_signo == SIGINT || signal.si_signo == SIGQUIT;
+  const auto sender = ReadWholeFile("/proc/" + std::to_string(signal.si_pid) + "/comm");
+  return sender.value_or("") == "slurmstepd\n" &&
+         (TaskOfSrun() != Task::kNone || signal.si_pid != getppid());
+}
+
 }  // namespace
 
 Signals::Signals() {
   // Were it ignored, the kernel would keep no exit code for us.
   std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&held_);
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+  for (const int signal :
+       {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
     // One that is ignored, as under nohup, stays so.
     struct sigaction action{};
     sigaction(signal, nullptr, &action);
     if (signal != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&held_, signal);
   }
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&held_, signal);
   sigset_t blocked = held_;
   // A report that cannot be written must not take the command's exit code with it.
   sigaddset(&blocked, SIGPIPE);
@@ -61,8 +74,16 @@ Command::Command(std::vector<std::string> words, const Signals& signals) : signa
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &signals.original_mask());
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  const int error = posix_spawnp(&pid_, words.front().c_str(), nullptr, &attributes,
-                                 Arguments(words).data(), environ);
+  const auto spawn = [&] {
+    return posix_spawnp(&pid_, words.front().c_str(), nullptr, &attributes, Arguments(words).data(),
+                        environ);
+  };
+  int error = spawn();
+  // A script with no "#!" line, which execvp would give to the shell too.
+  if (error == ENOEXEC) {
+    words.insert(words.begin(), {"/bin/sh", "-c", "exec \"$@\"", "sh"});
+    error = spawn();
+  }
   posix_spawnattr_destroy(&attributes);
   if (error == 0) return;
   pid_ = 0;
@@ -76,8 +97,7 @@ std::optional<int> Command::WaitUntil(Signals::Clock::time_point deadline) {
     int status = 0;
     rusage usage{};
     if (signal->si_signo != SIGCHLD) {
-      // The terminal has sent its keys to the command as well.
-      if (signal->si_code != SI_KERNEL || signal->si_signo == SIGHUP) kill(pid_, signal->si_signo);
+      if (!HasReachedCommand(*signal)) kill(pid_, signal->si_signo);
     } else if (wait4(pid_, &status, WNOHANG, &usage) == pid_) {
       exit_code_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
       cpu_seconds_ = absl::ToDoubleSeconds(absl::DurationFromTimeval(usage.ru_utime) +

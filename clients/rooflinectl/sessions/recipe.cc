@@ -1,6 +1,7 @@
 #include "clients/rooflinectl/sessions/recipe.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
@@ -17,11 +18,16 @@ bool AreSame(const v1::Event& a, const v1::Event& b) {
                         : !b.has_fields() && a.name() == b.name();
 }
 
+auto DefinitionOf(const Metric& metric) {
+  return std::tuple(metric.formula ? metric.formula->text() : metric.name, metric.per_channel);
+}
+
 absl::Status Add(Metric metric, std::vector<Metric>& metrics) {
   const auto same = std::ranges::find(metrics, metric.name, &Metric::name);
   if (same == metrics.end()) {
     metrics.push_back(std::move(metric));
-  } else if (!std::ranges::equal(same->events, metric.events, AreSame)) {
+  } else if (DefinitionOf(*same) != DefinitionOf(metric) ||
+             !std::ranges::equal(same->events, metric.events, AreSame)) {
     return absl::InvalidArgumentError(
         absl::StrCat("two different metrics are called '", metric.name, "'; rename one"));
   }
@@ -83,9 +89,11 @@ absl::StatusOr<Recipe> MakeRecipe(const std::vector<std::string>& groups,
       metric.events.clear();
       metric.refusal = socket_wide_refusal;
     }
-    recipe.socket_wide = recipe.socket_wide || (socket_wide && metric.refusal.empty());
     std::vector<std::size_t>& inputs = recipe.inputs.emplace_back();
-    for (const v1::Event& event : metric.events) inputs.push_back(recipe.Need(event));
+    for (const v1::Event& event : metric.events) {
+      inputs.push_back(recipe.Need(event));
+      if (IsSocketWide(event, known)) recipe.socket_wide.insert(inputs.back());
+    }
   }
   return recipe;
 }

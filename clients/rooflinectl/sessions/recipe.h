@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,8 @@ struct Recipe {
   // For each metric, the places of its events among those below.
   std::vector<std::vector<std::size_t>> inputs;
   std::vector<v1::Event> events;
-  bool socket_wide = false;
+  // The places of those that are.
+  std::set<std::size_t> socket_wide;
   // A list of events is counted together or not at all.
   bool may_rotate = false;
 

@@ -52,8 +52,8 @@ absl::Status Recorder::Open() {
 
 void Recorder::Schedule(Clock::duration cost) {
   // Switching interrupts the CPUs, so it gets at most a tenth of the time.
-  read_due_ = Clock::now() +
-              (stream_ && turns_.size() > 1 ? std::max(turn_length_, 10 * cost) : kLongestPause);
+  pause_ = stream_ && turns_.size() > 1 ? std::max(turn_length_, 10 * cost) : kLongestPause;
+  read_due_ = Clock::now() + pause_;
 }
 
 std::optional<Tally> Recorder::Step() {
@@ -78,8 +78,7 @@ void Recorder::Read() {
   const auto response = daemon_->ReadSession(request);
   if (!response.ok()) return Lose(response.status());
 
-  current_.Add(response->reading());
-  if (++turns_in_round_ == turns_.size()) {
+  if (Take(response->reading()) && ++turns_in_round_ == turns_.size()) {
     if (whole_) Fold(*whole_);
     whole_ = std::exchange(current_, {});
     turns_in_round_ = 0;
@@ -88,11 +87,25 @@ void Recorder::Read() {
   if (!response->turn_refusal().empty()) current_.reason = response->turn_refusal();
 }
 
+bool Recorder::Take(const v1::Reading& reading) {
+  const double seconds = reading.end_seconds() - reading.start_seconds();
+  if (turns_.size() == 1 || seconds <= 3 * ToSeconds(std::max<Duration>(pause_, kUsualTurn))) {
+    current_.Add(reading);
+    return true;
+  }
+  // Scaling the other turns up over all this time would be a guess.
+  Settle();
+  Round alone{.reason = "rooflinectl was held up while its events took turns"};
+  alone.Add(reading);
+  Fold(alone);
+  return false;
+}
+
 // A daemon that has ended the session says why on the stream.
 void Recorder::Lose(const absl::Status& status) {
   const auto last = absl::IsDeadlineExceeded(status) ? status : stream_->Next();
   stream_.reset();
-  if (last.ok()) current_.Add(last->ended().unread());
+  if (last.ok()) Take(last->ended().unread());
   loss_ = last.ok() ? Explain(last->ended().ending()) : "rooflined stopped answering";
   Settle();
 }
@@ -100,7 +113,7 @@ void Recorder::Lose(const absl::Status& status) {
 std::optional<Tally> Recorder::Close(bool count_loss_as_gap) {
   if (stream_) {
     const auto ended = daemon_->CloseSession(opened_.session().id());
-    ended.ok() ? current_.Add(ended->unread()) : Lose(ended.status());
+    ended.ok() ? void(Take(ended->unread())) : Lose(ended.status());
   }
   stream_.reset();
   Settle();

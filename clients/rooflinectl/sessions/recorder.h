@@ -42,6 +42,8 @@ class Recorder {
 
  private:
   void Read();
+  // Returns whether it was a turn of the usual length.
+  bool Take(const v1::Reading& reading);
   void Lose(const absl::Status& status);
   void Schedule(Clock::duration cost);
   void Fold(const Round& round);
@@ -57,7 +59,7 @@ class Recorder {
 
   std::vector<v1::Turn> turns_;
   std::size_t turn_ = 0, turns_in_round_ = 0;
-  Clock::duration turn_length_{};
+  Clock::duration turn_length_{}, pause_{};
   std::optional<Clock::time_point> start_;
   Clock::time_point read_due_, period_due_ = Clock::time_point::max();
 

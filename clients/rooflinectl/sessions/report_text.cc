@@ -2,7 +2,7 @@
 #include <cmath>
 #include <map>
 
-#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -17,17 +17,22 @@ namespace {
 
 using Values = std::vector<const v1::MetricValue*>;
 
+// One CPU in hundreds may be the one that matters, so any gap is marked.
+bool HasGap(const v1::Figure& figure) { return figure.coverage() < 1; }
+
+std::string Text(const v1::MetricValue& metric) {
+  const double value = metric.figure().value();
+  const std::string unit = Printable(metric.unit());
+  if (absl::EqualsIgnoreCase(unit, "share")) return absl::StrFormat("%.1f%%", 100 * value);
+  if (value >= 999.5 && !unit.empty()) return WithPrefix(value, unit);
+  const bool whole = std::abs(value) >= 99.95 || value == 0;
+  return absl::StrCat(whole ? absl::StrFormat("%.0f", value) : absl::StrFormat("%#.3g", value),
+                      unit.empty() ? "" : " ", unit);
+}
+
 std::string Cell(const v1::MetricValue& metric) {
   const v1::Figure& figure = metric.figure();
-  if (!figure.has_value()) return "- ";
-  const double value = figure.value();
-  const std::string unit = Printable(metric.unit());
-  if (unit == "share") return Marked(figure, absl::StrFormat("%.1f%%", 100 * value));
-  if (value >= 999.5 && !unit.empty()) return Marked(figure, WithPrefix(value, unit));
-  const bool whole = std::abs(value) >= 99.95 || value == 0;
-  const std::string number =
-      whole ? absl::StrFormat("%.0f", value) : absl::StrFormat("%#.3g", value);
-  return Marked(figure, absl::StrCat(number, unit.empty() ? "" : " ", unit));
+  return figure.has_value() ? Marked(figure, Text(metric), HasGap(figure)) : "- ";
 }
 
 std::string PlaceOf(const v1::MetricValue& metric) {
@@ -95,7 +100,7 @@ std::string Footnotes(const Values& values) {
   for (const v1::MetricValue* value : values) {
     const v1::Figure& figure = value->figure();
     scaled = scaled || figure.method() > v1::METHOD_EXACT;
-    if (figure.has_value() && !IsPartial(figure)) continue;
+    if (figure.has_value() && !HasGap(figure)) continue;
     auto& labels = subjects[(figure.has_value() ? "* " : "- ") + figure.reason()];
     if (std::ranges::count(labels, value->label()) == 0) labels.push_back(value->label());
   }

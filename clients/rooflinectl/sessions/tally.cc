@@ -5,8 +5,6 @@
 
 #include <absl/strings/str_join.h>
 
-#include "clients/rooflinectl/output.h"
-
 namespace rooflined::ctl {
 namespace {
 
@@ -82,10 +80,14 @@ void Tally::Add(const Round& round, std::size_t metric, const Where& where) {
   const Round::Sum* weakest = *std::ranges::min_element(inputs, {}, CoverageOf);
   const double coverage = CoverageOf(weakest);
   if (!weakest->reason.empty()) sum.reason = weakest->reason;
-  // Channels that take turns on the Data Fabric are always a little ahead or behind.
-  const double tolerance = weakest->method == v1::METHOD_SCALED ? 0.15 : 0.01;
-  if (coverage == 0 || CoverageOf(std::ranges::max(inputs, {}, CoverageOf)) > coverage + tolerance)
-    return;
+  // Even one CPU that only some of the events lack may have done most of the work. Only the Data
+  // Fabric's channels, which take turns, are always a little ahead or behind.
+  const double best = CoverageOf(std::ranges::max(inputs, {}, CoverageOf));
+  const std::size_t event =
+      recipe_->inputs[metric][std::ranges::find(inputs, weakest) - inputs.begin()];
+  const bool alternates =
+      weakest->method == v1::METHOD_SCALED && recipe_->socket_wide.contains(event);
+  if (coverage == 0 || best - coverage > (alternates ? 0.15 : best == 1 ? 0 : 0.002)) return;
 
   const bool rotated = std::ranges::any_of(
       inputs, [&](const Round::Sum* input) { return input->turn_seconds < round.seconds - 1e-6; });
@@ -145,7 +147,7 @@ v1::MetricValue Tally::ValueOf(const Metric& metric, const Sum& sum) const {
   figure.set_value(number);
   figure.set_counted_seconds(sum.counted_seconds);
   // It takes the time and the CPUs that were not counted to be like those that were.
-  const bool extended = IsPartial(figure) && metric.formula && metric.formula->uses_seconds();
+  const bool extended = figure.coverage() < 1 && metric.formula && metric.formula->uses_seconds();
   figure.set_method(extended ? v1::METHOD_ESTIMATED : sum.method);
   return value;
 }

@@ -51,6 +51,7 @@ TEST(EventSyntaxTest, AMistakeGetsTheNearestChoice) {
   EXPECT_THAT(Parsed("cpu/evnt=1/"), HasSubstr("did you mean 'event'?"));
   EXPECT_THAT(Parsed("cpu/event=1f/"), HasSubstr("write event=0x1f"));
   EXPECT_THAT(Parsed("amd_umc_0/event=1/"), HasSubstr("choose from cpu, amd_umc,"));
+  EXPECT_THAT(Parsed("amd_umc/event=1/", kIceLake), HasSubstr("choose from cpu, uncore_imc"));
   EXPECT_THAT(Parsed("cycles:p"), HasSubstr("choose u for user mode"));
   EXPECT_THAT(Parsed("r10000000000"), HasSubstr("no field of an event"));
   EXPECT_THAT(Parsed("FRONTEND_RETIRED:L1I_MISS", kSapphireRapids), HasSubstr("needs a register"));

@@ -221,6 +221,12 @@ TEST_F(GroupFileTest, AMistakeGetsItsPlaceAndTheNearestChoice) {
               HasSubstr("did you mean 'FLOPS_DP'?"));
 }
 
+TEST_F(GroupFileTest, ANameCannotMeanTwoThings) {
+  folder_.Write("mine.toml", "[[metric]]\nname = 'flops'\nformula = 'max (flops, 0) / 1e9'");
+  EXPECT_THAT(rig_.Measure("FLOPS," + (folder_ / "mine.toml"), 1).status().ToString(),
+              HasSubstr("two different metrics"));
+}
+
 TEST_F(GroupFileTest, ADivisionByZeroHasNoValue) {
   const auto report = Measure("[[metric]]\nname = 'x'\nformula = 'flops / fp_128'");
   EXPECT_FALSE(report->metrics(0).figure().has_value());

@@ -50,6 +50,12 @@ TEST_F(TallyTest, AGapIsNotFilledInAndARatioSkipsItsRound) {
   EXPECT_EQ(Ratio().reason(), "a tool");
 }
 
+TEST_F(TallyTest, OneCpuInHundredsThatOnlyOneEventLacksRulesOutARatio) {
+  AddRound(100, 0.999, 10);
+  EXPECT_FALSE(Ratio().has_value());
+  EXPECT_THAT(FormatSession(Report(), /*first=*/false), testing::HasSubstr("100 FLOP*"));
+}
+
 TEST_F(TallyTest, AnEventThatTookTurnsIsScaledWithinItsRound) {
   AddRound(100, 1, 5, 0.5);
   AddRound(100, 1, 10, 0.25);

@@ -201,7 +201,7 @@ TEST_F(ProfilerTest, LikwidThatStartsBeforeWeSeeItsLockIsLeftAloneAndCyclesGoOn)
   rig_.Step();
   EXPECT_EQ(Configs(rig_, "cpu", 1).size(), 5) << "closing them would overwrite its controls";
   EXPECT_THAT(Configs(rig_, "cpu", 2), IsEmpty());
-  EXPECT_DOUBLE_EQ(rig_.state(Source::kCycles).counted_seconds, 1);
+  EXPECT_DOUBLE_EQ(rig_.state(Source::kCycles).counted_seconds, 2);
 
   rig_.host.RawClose(CpuId{1});
   rig_.Step();

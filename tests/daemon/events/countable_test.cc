@@ -17,6 +17,7 @@ TEST(CountableTest, EachUnitTakesOnlyWhatItHasFieldsFor) {
   EXPECT_THAT(Refusal(kZen4, {Unit::kCore, 0x1000}), HasSubstr("at most 0xfff"));
   EXPECT_THAT(Refusal(kZen4, {Unit::kCore, 1, 0x100}), HasSubstr("umask=0x100"));
   EXPECT_THAT(Refusal(kZen4, {.code = 1, .threshold = 0x100}), HasSubstr("cmask=0x100"));
+  EXPECT_THAT(Refusal(kSapphireRapids, {Unit::kCore, 0x2A, 1}), HasSubstr("needs a register"));
   EXPECT_THAT(Refusal(kIceLake, {Unit::kCore, 0x100}), HasSubstr("at most 0xff"));
   EXPECT_THAT(Refusal(kZen4, {Unit::kUmc, 0x0A, 3}), HasSubstr("at most 0x2"));
   EXPECT_THAT(Refusal(kZen4, {Unit::kL3, 4, 1, /*edge=*/true}), HasSubstr("has no edge"));

@@ -29,6 +29,7 @@ class CgroupWatcherTest : public testing::Test {
   std::vector<std::string> Jobs(Duration later = 1ms) {
     if (auto jobs = watcher_.Refresh(now_ += later)) jobs_ = *std::move(jobs);
     std::vector<std::string> texts;
+    texts.reserve(jobs_.size());
     for (const JobCgroup& job : jobs_) {
       texts.push_back(absl::StrCat(job.job_id, " ", job.uid ? absl::StrCat(*job.uid) : "?", " ",
                                    FormatCpuList(job.cpus),

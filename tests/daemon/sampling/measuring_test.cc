@@ -186,6 +186,8 @@ TEST_P(MeasuringTest, ALoanClearsItsCountersAndCostsExactlyItsTime) {
   rig_.sweeper().Lend({.cpus = {kCpu0, CpuId{1}}});
   EXPECT_EQ(InUse(), in_use - (GetParam() == Access::kMsr ? 12 : 10));
   EXPECT_THAT(rig_.Open("branches", "0").status().ToString(), HasSubstr("lent"));
+  EXPECT_TRUE(
+      absl::IsResourceExhausted(rig_.Open("cycles,flops_add,flops_fma,branches", "0").status()));
   SetFault("core_counters_taken", true);
   rig_.Step(2);
   EXPECT_EQ(rig_.cause(Source::kFlops), "lent");
