@@ -111,7 +111,14 @@ void Banks::Report(const std::vector<Station*>& chosen) {
   }
 }
 
-Instant Banks::Sample(const std::vector<Station*>& chosen, bool starting) {
+Instant Banks::Sample(std::vector<Station*> chosen, bool starting) {
+  // Sessions have different L3 caches, and each adds up only samples of all its own.
+  const auto is_l3 = [](const Station* station) { return station->site().unit == Unit::kL3; };
+  if (std::erase_if(chosen, is_l3) > 0) {
+    for (Station& station : stations_) {
+      if (is_l3(&station)) chosen.push_back(&station);
+    }
+  }
   const Instant time = host_.Now();
   for (Station* station : chosen) station->Read(conditions_);
   // After the reads, so that no write before one of them is missed.

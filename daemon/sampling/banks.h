@@ -65,7 +65,7 @@ class Banks {
   Fault WhyAbsent(SocketId socket, const Countable& countable) const;
 
   // Both return the time of the sample. Refit follows a sample of its stations, and ends with one.
-  Instant Sample(const std::vector<Station*>& chosen, bool starting = false);
+  Instant Sample(std::vector<Station*> chosen, bool starting = false);
   Instant Refit(const std::vector<Station*>& chosen);
 
   // Follows a Read, or a ReadCpus of all the CPUs that it changes for. Or it comes before the

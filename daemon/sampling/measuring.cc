@@ -92,6 +92,7 @@ void Measuring::Start(Measurement& measurement, Turn turn) {
 absl::StatusOr<std::map<std::size_t, Fault>> Measuring::Open(MeasurementId id, Order order,
                                                              Turn turn) {
   Measurement trial(std::move(order), banks_.machine());
+  if (trial.sockets().empty()) return absl::AbortedError("its CPUs have just gone offline");
   ROOFLINED_RETURN_IF_ERROR(Refusal(trial, turn));
   Measurement& measurement = measurements_.emplace(id, std::move(trial)).first->second;
   banks_.Admit(measurement);

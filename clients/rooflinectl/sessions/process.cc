@@ -11,8 +11,6 @@
 
 #include <absl/time/time.h>
 
-#include "clients/rooflinectl/sessions/surroundings.h"
-#include "daemon/host/file_descriptor.h"
 #include "daemon/host/system_error.h"
 
 namespace rooflined::ctl {
@@ -30,13 +28,9 @@ int CannotRun(const std::string& program, int error) {
   return error == ENOENT ? 127 : 126;
 }
 
-// The terminal sends its keys to the whole process group. Slurm signals a whole step, except for
-// `scancel --batch`, which reaches only the process that it started.
+// The terminal sends its keys to the whole process group.
 bool HasReachedCommand(const siginfo_t& signal) {
-  if (signal.si_code == SI_KERNEL) return signal.si_signo == SIGINT || signal.si_signo == SIGQUIT;
-  const auto sender = ReadWholeFile("/proc/" + std::to_string(signal.si_pid) + "/comm");
-  return sender.value_or("") == "slurmstepd\n" &&
-         (TaskOfSrun() != Task::kNone || signal.si_pid != getppid());
+  return signal.si_code == SI_KERNEL && (signal.si_signo == SIGINT || signal.si_signo == SIGQUIT);
 }
 
 }  // namespace

@@ -72,7 +72,9 @@ void Tally::Add(const Round& round, std::size_t metric, const Where& where) {
   }
   if (inputs.size() < recipe_->inputs[metric].size()) {
     // A single CPU or channel lacks the events of other units.
-    if (!where.cpu && !where.channel) sums_[metric][where].reason = round.reason;
+    if (!where.cpu && !where.channel && sums_[metric][where].reason.empty()) {
+      sums_[metric][where].reason = round.reason;
+    }
     return;
   }
 

@@ -111,6 +111,20 @@ TEST_P(MeasuringTest, SessionsOnOtherCpusRunSideBySide) {
   EXPECT_GT(rig_.CountOf(right, 1).amount, 0);
 }
 
+TEST_P(MeasuringTest, ASessionOnOneL3CacheLeavesOneOnAllOfThemAlone) {
+  SessionRig rig(Small(kZen4, 16), GetParam());
+  rig.Settle();
+  const double before = rig.truth().read_bytes;
+  const MeasurementId all = rig.Open("l3_misses", "0-15").value();
+  const MeasurementId one = rig.Open("l3_misses", "8").value();
+  rig.host.Advance(FromSeconds(1));
+  const Count part = rig.CountOf(one);
+  const Count whole = rig.CountOf(all);
+  EXPECT_CLOSE(whole.counted_seconds, 1, 1e-6);
+  EXPECT_CLOSE(whole.amount, (rig.truth().read_bytes - before) / 64, 0.001);
+  EXPECT_CLOSE(part.amount, whole.amount / 2, 0.03);
+}
+
 TEST_P(MeasuringTest, AHundredSessionsLeaveNoHoleInFlopsOrMemory) {
   for (int session = 0; session < 100; ++session) {
     const MeasurementId id =
