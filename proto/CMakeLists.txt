@@ -8,6 +8,7 @@ endfunction()
 
 rooflined_proto(rooflined_messages cpp PROTOS
   rooflined/store/v1/checkpoint.proto
+  rooflined/v1/assessment.proto
   rooflined/v1/figure.proto
   rooflined/v1/job.proto
   rooflined/v1/job_service.proto

@@ -5,9 +5,10 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 build_packages=(
   cmake g++ ninja-build pkg-config
-  libabsl-dev libcivetweb-dev libcli11-dev libgrpc++-dev libmuparser-dev libpfm4-dev
-  libprotobuf-dev libspdlog-dev libsqlite3-dev libtomlplusplus-dev libutfcpp-dev prometheus-cpp-dev
-  protobuf-compiler protobuf-compiler-grpc
+  libabsl-dev libacl1-dev libcivetweb-dev libcli11-dev libgrpc++-dev libhwloc-dev libmunge-dev
+  libmuparser-dev libncurses-dev libpfm4-dev libprotobuf-dev libspdlog-dev libsqlite3-dev
+  libssl-dev libtomlplusplus-dev libutfcpp-dev prometheus-cpp-dev protobuf-compiler
+  protobuf-compiler-grpc
 )
 
 as_root() {

@@ -1,5 +1,4 @@
 find_package(GTest CONFIG REQUIRED)
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3)
 
 # The tests themselves need no optimiser, and it would double their build time.

@@ -1,14 +1,12 @@
 #include "clients/rooflinectl/commands.h"
 
 #include <iostream>
-#include <thread>
-
-#include <absl/strings/str_format.h>
 
 #include "clients/rooflinectl/daemon_client.h"
 #include "clients/rooflinectl/doctor.h"
-#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/json.h"
 #include "clients/rooflinectl/selftest/selftest.h"
+#include "clients/rooflinectl/snapshots.h"
 #include "clients/rooflinectl/status.h"
 #include "daemon/app/config.h"
 #include "daemon/host/file_descriptor.h"
@@ -18,40 +16,14 @@
 namespace rooflined::ctl {
 namespace {
 
-absl::Status CheckSameRun(const v1::Snapshot& a, const v1::Snapshot& b) {
-  if (a.start_time().SerializeAsString() == b.start_time().SerializeAsString())
-    return absl::OkStatus();
-  return absl::AbortedError("the daemon restarted in the meantime; try again");
-}
-
-// Waits out the window, and longer where the totals have not moved yet.
-absl::StatusOr<v1::Snapshot> AwaitWindow(const DaemonClient& daemon, const v1::Snapshot& before,
-                                         Duration window) {
-  constexpr int kAttempts = 4;
-  std::this_thread::sleep_for(window - FromSeconds(before.age_seconds()));
-  absl::StatusOr<v1::Snapshot> after = daemon.GetSnapshot();
-  for (int attempt = 1; attempt < kAttempts && after.ok() && AwaitsRenewal(before, *after);
-       ++attempt) {
-    after = daemon.GetSnapshot();
-  }
-  if (!after.ok()) return after;
-  ROOFLINED_RETURN_IF_ERROR(CheckSameRun(before, *after));
-  if (after->sequence() == before.sequence()) {
-    return absl::UnavailableError(absl::StrFormat(
-        "the daemon's last sweep is %.0f s old; try again, or run 'rooflinectl doctor'",
-        after->age_seconds()));
-  }
-  return after;
-}
-
-absl::StatusOr<v1::DoctorReport> Diagnose(const DaemonClient& daemon, Host& host,
-                                          const DoctorOptions& options) {
+absl::StatusOr<v1::DoctorReport> Diagnose(const CommonOptions& common, Host& host) {
+  const DaemonClient daemon(common.socket);
   const auto node = daemon.DescribeNode();
   if (absl::IsNotFound(node.status())) {
-    Config config;
-    ROOFLINED_RETURN_IF_ERROR(ReadConfigFileOrDefault(options.config_file, config));
+    const auto config = ReadConfig(common);
+    if (!config.ok()) return config.status();
     RaiseDescriptorLimit();
-    auto report = DiagnoseWithoutDaemon(host, config.sampling);
+    auto report = DiagnoseWithoutDaemon(host, config->sampling);
     return report.ok() ? report
                        : WithRemedy(report.status(), "check that --root holds sysfs as sys/");
   }
@@ -65,6 +37,12 @@ absl::StatusOr<v1::DoctorReport> Diagnose(const DaemonClient& daemon, Host& host
 }
 
 }  // namespace
+
+absl::StatusOr<Config> ReadConfig(const CommonOptions& common) {
+  Config config;
+  ROOFLINED_RETURN_IF_ERROR(ReadConfigFileOrDefault(common.config_file, config));
+  return config;
+}
 
 absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& options) {
   const DaemonClient daemon(common.socket);
@@ -89,7 +67,7 @@ absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& 
 }
 
 absl::StatusOr<int> RunDoctor(const CommonOptions& common, const DoctorOptions& options) {
-  const auto report = Diagnose(DaemonClient(common.socket), *MakeLinuxHost(options.root), options);
+  const auto report = Diagnose(common, *MakeLinuxHost(options.root));
   if (!report.ok()) return report.status();
   std::cout << (common.json ? ToJson(*report) : FormatDoctor(*report));
   return report->healthy() ? 0 : 1;

@@ -8,13 +8,21 @@
 
 #include "daemon/host/time.h"
 
+namespace rooflined {
+struct Config;
+}
+
 // Each prints its result, and returns the exit code or the error to print.
 namespace rooflined::ctl {
 
 struct CommonOptions {
   std::string socket = "/run/rooflined/rooflined.sock";
+  std::optional<std::string> config_file;
   bool json = false;
 };
+
+// The daemon's file, which also says how to reach the other nodes and the archive.
+absl::StatusOr<Config> ReadConfig(const CommonOptions& common);
 
 struct StatusOptions {
   Duration window = std::chrono::seconds(1);
@@ -26,8 +34,6 @@ absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& 
 
 struct DoctorOptions {
   std::string root = "/";
-  // The daemon's, for a probe without it.
-  std::optional<std::string> config_file;
 };
 
 absl::StatusOr<int> RunDoctor(const CommonOptions& common, const DoctorOptions& options);

@@ -112,11 +112,7 @@ absl::StatusOr<v1::JobRecord> DaemonClient::EndJob(const v1::EndJobRequest& requ
   return response->job();
 }
 
-absl::StatusOr<v1::JobRecord> DaemonClient::GetJob(const std::string& job_id,
-                                                   std::optional<std::uint32_t> run) const {
-  v1::GetJobRequest request;
-  request.set_job_id(job_id);
-  if (run) request.set_run(*run);
+absl::StatusOr<v1::JobRecord> DaemonClient::GetJob(const v1::GetJobRequest& request) const {
   const auto response = Call<v1::GetJobResponse>(&v1::JobService::Stub::GetJob, request);
   if (!response.ok()) return response.status();
   return response->job();
@@ -154,6 +150,10 @@ absl::StatusOr<v1::SessionEnded> DaemonClient::CloseSession(std::uint64_t id) co
       Call<v1::CloseSessionResponse>(&Sessions::CloseSession, WithId<v1::CloseSessionRequest>(id));
   if (!response.ok()) return response.status();
   return response->ended();
+}
+
+absl::StatusOr<v1::ListSessionsResponse> DaemonClient::ListSessions() const {
+  return Call<v1::ListSessionsResponse>(&Sessions::ListSessions, v1::ListSessionsRequest());
 }
 
 std::unique_ptr<Stream<v1::BorrowResponse>> DaemonClient::Borrow(

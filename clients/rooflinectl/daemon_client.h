@@ -39,8 +39,7 @@ class DaemonClient {
 
   absl::StatusOr<v1::BeginJobResponse> BeginJob(const v1::BeginJobRequest& request) const;
   absl::StatusOr<v1::JobRecord> EndJob(const v1::EndJobRequest& request) const;
-  absl::StatusOr<v1::JobRecord> GetJob(const std::string& job_id,
-                                       std::optional<std::uint32_t> run) const;
+  absl::StatusOr<v1::JobRecord> GetJob(const v1::GetJobRequest& request) const;
   absl::StatusOr<v1::ListJobsResponse> ListJobs(const v1::ListJobsRequest& request) const;
 
   absl::StatusOr<v1::ListEventsResponse> ListEvents() const;
@@ -50,6 +49,7 @@ class DaemonClient {
       const v1::OpenSessionRequest& request) const;
   absl::StatusOr<v1::ReadSessionResponse> ReadSession(const v1::ReadSessionRequest& request) const;
   absl::StatusOr<v1::SessionEnded> CloseSession(std::uint64_t id) const;
+  absl::StatusOr<v1::ListSessionsResponse> ListSessions() const;
   std::unique_ptr<Stream<v1::BorrowResponse>> Borrow(const v1::BorrowRequest& request) const;
   absl::Status RenewLease(std::uint64_t id) const;
   absl::Status ReturnLoan(std::uint64_t id) const;

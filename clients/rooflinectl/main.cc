@@ -6,11 +6,14 @@
 #include <CLI/CLI.hpp>
 #include <absl/time/clock.h>
 
+#include "clients/rooflinectl/cluster/roll_call.h"
 #include "clients/rooflinectl/commands.h"
 #include "clients/rooflinectl/jobs/hooks.h"
 #include "clients/rooflinectl/jobs/queries.h"
 #include "clients/rooflinectl/sessions/commands.h"
 #include "clients/rooflinectl/text.h"
+#include "clients/rooflinectl/top/top.h"
+#include "clients/rooflinectl/topology/topology.h"
 #include "daemon/app/values.h"
 #include "daemon/host/cpu_list.h"
 #include "daemon/sessions/limits.h"
@@ -39,6 +42,13 @@ CLI::Option* AddParsed(CLI::App& command, const std::string& flag, const char* v
   return command.add_option_function<std::string>(flag, handle, help)->type_name(value_name);
 }
 
+CLI::Option* AddDuration(CLI::App& command, const char* flag, const char* help, Duration least,
+                         Duration most, const std::function<void(Duration)>& store) {
+  return AddParsed(
+      command, flag, "DURATION", help,
+      [=](const std::string& text) { return ParseDuration(text, least, most); }, store);
+}
+
 Command DefineStatus(CLI::App& command) {
   const auto options = std::make_shared<StatusOptions>();
   const auto add = [&](const char* flag, const char* help, bool repeat) {
@@ -54,24 +64,74 @@ Command DefineStatus(CLI::App& command) {
 
 Command DefineDoctor(CLI::App& command) {
   const auto options = std::make_shared<DoctorOptions>();
-  command
-      .add_option("--config", options->config_file,
-                  "With no daemon, probe with these settings (the daemon's default file)")
-      ->type_name("FILE");
   command.add_option("--root", options->root, "Where dev/, sys/, proc/ and run/ are (/)")
       ->type_name("DIR");
   return [=](const CommonOptions& common) { return RunDoctor(common, *options); };
 }
 
+Command DefineTop(CLI::App& command) {
+  const auto period = std::make_shared<Duration>(1s);
+  AddDuration(command, "--every", "Renew the figures at this period (1s)", 1s, 1h,
+              [=](Duration chosen) { *period = chosen; });
+  return [=](const CommonOptions& common) { return RunTop(common, *period); };
+}
+
+Command DefineTopology(CLI::App& command) {
+  const auto options = std::make_shared<TopologyOptions>();
+  CLI::Option* xml =
+      command.add_option("--xml", options->xml_file, "Read what 'lstopo FILE.xml' wrote")
+          ->type_name("FILE");
+  command.add_option("--root", options->root, "Where sys/ and proc/ are (/)")
+      ->type_name("DIR")
+      ->check(CLI::ExistingDirectory.description(""))
+      ->excludes(xml);
+  return [=](const CommonOptions& common) { return RunTopology(common, *options); };
+}
+
+CLI::Option* AddArchive(CLI::App& command, std::optional<std::string>& folder) {
+  return command.add_option("--archive", folder, "The folder of whole jobs (cluster.archive)")
+      ->type_name("DIR");
+}
+
+void AddSource(CLI::App& command, SourceOptions* source) {
+  CLI::Option* archive = AddArchive(command, source->archive);
+  AddParsed(command, "--nodes", "HOSTLIST", "Ask these nodes, and combine their records", NodesOf,
+            [=](const std::vector<std::string>& nodes) { source->nodes = nodes; })
+      ->excludes(archive);
+  AddDuration(command, "--timeout", "Wait this long for the nodes (5s)", 1s, 10min,
+              [=](Duration timeout) { source->timeout = timeout; });
+}
+
+void AddHtml(CLI::App& command, std::optional<std::string>& file) {
+  command.add_option("--html", file, "Also write a page with the roofline")->type_name("FILE");
+}
+
 Command DefineJob(CLI::App& command) {
   const auto options = std::make_shared<JobOptions>();
-  AddParsed(command, "ID", "", "Slurm's job id", ParseJobId, [=](const std::string& id) {
-    options->job_id = id;
-  })->required();
+  v1::GetJobRequest* request = &options->request;
+  AddParsed(command, "ID", "", "Slurm's job id (in a job, its own)", ParseAnyJobId,
+            [=](const std::string& id) { request->set_job_id(id); })
+      ->envname("SLURM_JOB_ID")
+      ->required();
   command
-      .add_option("--run", options->run, "An earlier run of a job that was requeued (the latest)")
+      .add_option_function<std::uint32_t>(
+          "--run", [=](std::uint32_t run) { request->set_run(run); },
+          "An earlier run of a job that was requeued (the latest)")
       ->type_name("N");
+  AddSource(command, &options->source);
+  AddHtml(command, options->html_file);
   return [=](const CommonOptions& common) { return RunJob(common, *options); };
+}
+
+Command DefineCompare(CLI::App& command) {
+  const auto options = std::make_shared<CompareOptions>();
+  command.add_option("RUN", options->runs, "Job ids, or JSON files of 'job' and 'run'")
+      ->type_name("")
+      ->expected(2, -1)
+      ->required();
+  AddSource(command, &options->source);
+  AddHtml(command, options->html_file);
+  return [=](const CommonOptions& common) { return RunCompare(common, *options); };
 }
 
 Command DefineJobs(CLI::App& command, CLI::Option* json) {
@@ -84,7 +144,7 @@ Command DefineJobs(CLI::App& command, CLI::Option* json) {
           "--account", [=](const std::string& name) { request->set_account(ValidUtf8(name)); },
           "Only this account's")
       ->type_name("NAME");
-  AddParsed(command, "--job", "ID", "Only the runs of this job id", ParseJobId,
+  AddParsed(command, "--job", "ID", "Only the runs of this job id", ParseAnyJobId,
             [=](const std::string& id) { request->set_job_id(id); });
   const auto parse_state = [](const std::string& text) {
     return ParseChoice<v1::JobState>(text, {{"running", v1::JOB_STATE_RUNNING},
@@ -107,6 +167,7 @@ Command DefineJobs(CLI::App& command, CLI::Option* json) {
           ->check(CLI::Range(1, 1'000'000'000).description(""));
   command.add_flag("--all", options->all, "With no limit")->excludes(limit);
   command.add_flag("--csv", options->csv, "Print CSV")->excludes(json);
+  AddArchive(command, options->source.archive);
   return [=](const CommonOptions& common) { return RunJobs(common, *options); };
 }
 
@@ -122,14 +183,9 @@ Command DefineSlurm(CLI::App& command) {
       ->add_option("--log", options->log_file, "Append the record, as one line of JSON")
       ->type_name("FILE");
   add("task-epilog", "Print the job's report on stderr", kTaskEpilog);
+  AddArchive(*add("archive", "Keep the whole job's record, for EpilogSlurmctld", kArchive),
+             options->archive);
   return [=](const CommonOptions& common) -> absl::StatusOr<int> { RunHook(common, *options); };
-}
-
-CLI::Option* AddDuration(CLI::App& command, const char* flag, const char* help, Duration least,
-                         Duration most, const std::function<void(Duration)>& store) {
-  return AddParsed(
-      command, flag, "DURATION", help,
-      [=](const std::string& text) { return ParseDuration(text, least, most); }, store);
 }
 
 void AddScope(CLI::App& command, std::optional<v1::Scope>* scope) {
@@ -181,6 +237,8 @@ Command DefineSession(CLI::App& command, CLI::Option* json) {
   AddDuration(command, "--duration", "Measure for this long (until Ctrl-C)",
               limits::kShortestSession, limits::kLongestSession,
               [=](Duration duration) { options->duration = duration; });
+  command.add_flag("--until-input", options->until_input,
+                   "Say on stderr when counting has begun, and stop when stdin has input or ends");
   return [=](const CommonOptions& common) { return RunSession(common, *options); };
 }
 
@@ -227,11 +285,15 @@ int Main(int argc, char** argv) {
   app.set_version_flag("--version", "rooflinectl " ROOFLINED_VERSION);
   app.fallthrough();
   app.require_subcommand(0, 1);
-  app.footer("Every command takes --socket and --json.");
+  app.footer("Every command takes --socket, --config and --json.");
   CommonOptions common;
   app.add_option("--socket", common.socket, "The daemon's socket (" + common.socket + ")")
       ->type_name("PATH")
       ->envname("ROOFLINED_SOCKET");
+  app.add_option("--config", common.config_file,
+                 "The daemon's settings, which also say how to reach other nodes")
+      ->type_name("FILE")
+      ->envname("ROOFLINED_CONFIG");
   CLI::Option* json = app.add_flag("--json", common.json, "Print JSON");
 
   std::map<std::string, Command> commands;
@@ -239,9 +301,12 @@ int Main(int argc, char** argv) {
     commands[name] = define(*app.add_subcommand(name, help));
   };
   add("status", "Memory traffic, FLOP/s and power of each socket", DefineStatus);
-  add("jobs", "Slurm's jobs on this node, the latest first",
+  add("top", "The same live, with channels, jobs and sessions", DefineTop);
+  add("topology", "Sockets, NUMA nodes, channels, GPUs and NICs", DefineTopology);
+  add("jobs", "Slurm's jobs, the latest first",
       [&](CLI::App& jobs) { return DefineJobs(jobs, json); });
-  add("job", "What one job did on this node", DefineJob);
+  add("job", "What one job did, and what limited it", DefineJob);
+  add("compare", "Several runs side by side", DefineCompare);
   add("events", "The events and groups that this CPU has", DefineEvents);
   add("session", "Measure now", [&](CLI::App& session) { return DefineSession(session, json); });
   add("run", "Measure a command", [&](CLI::App& run) { return DefineRun(run, json, words); });
@@ -250,7 +315,7 @@ int Main(int argc, char** argv) {
   add("doctor", "What can be counted here, and how to mend the rest", DefineDoctor);
   add("selftest", "Run known work on every core, and check the counts",
       [](CLI::App&) { return RunSelftest; });
-  add("slurm", "Slurm's hooks. They take at most 2 s, and always exit 0", DefineSlurm);
+  add("slurm", "Slurm's hooks, which always exit 0", DefineSlurm);
 
   try {
     app.parse(argc, argv);

@@ -3,21 +3,10 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
-#include <google/protobuf/util/json_util.h>
 
 #include "clients/rooflinectl/table.h"
 
 namespace rooflined::ctl {
-
-std::string ToJson(const google::protobuf::Message& message, bool one_line) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = !one_line;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  // It fails only for an Any of unknown type, and we have none.
-  (void)google::protobuf::util::MessageToJsonString(message, &json, options);
-  return one_line ? json + "\n" : json;
-}
 
 bool IsPartial(double coverage) { return coverage < 0.995; }
 

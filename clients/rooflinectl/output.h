@@ -8,9 +8,6 @@ namespace rooflined::ctl {
 
 inline constexpr const char* kSimulatedNotice = "SIMULATED hardware: these are not measurements.\n";
 
-// The protobuf JSON mapping, with the field names of the .proto files. It ends in a newline.
-std::string ToJson(const google::protobuf::Message& message, bool one_line = false);
-
 bool IsPartial(double coverage);
 inline bool IsPartial(const v1::Figure& figure) { return IsPartial(figure.coverage()); }
 

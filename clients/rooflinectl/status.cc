@@ -16,15 +16,20 @@ v1::Figure Share(v1::Figure rate, double peak, const char* why_no_peak) {
   return unknown;
 }
 
+v1::Figure Traffic(const Window& window, const v1::Totals& totals) {
+  if (totals.has_memory_combined_bytes())
+    return window.Rate("memory", ROOFLINED_TOTAL(memory_combined_bytes));
+  v1::Figure both = window.Rate("memory", ROOFLINED_TOTAL(memory_read_bytes));
+  const v1::Figure writes = window.Rate("memory", ROOFLINED_TOTAL(memory_write_bytes));
+  if (both.has_value()) both.set_value(both.value() + writes.value());
+  return both;
+}
+
 v1::SocketStatus MakeSocketStatus(const v1::Snapshot& before, const v1::SocketSnapshot& after) {
   const Window window(before, after);
   const v1::Figure reads = window.Rate("memory", ROOFLINED_TOTAL(memory_read_bytes));
   const v1::Figure writes = window.Rate("memory", ROOFLINED_TOTAL(memory_write_bytes));
-  v1::Figure both = reads;
-  if (reads.has_value()) both.set_value(reads.value() + writes.value());
-  if (after.totals().has_memory_combined_bytes()) {
-    both = window.Rate("memory", ROOFLINED_TOTAL(memory_combined_bytes));
-  }
+  const v1::Figure both = Traffic(window, after.totals());
   const v1::Figure flops = window.Rate("flops", ROOFLINED_TOTAL(flops));
 
   v1::SocketStatus status;
@@ -43,6 +48,12 @@ v1::SocketStatus MakeSocketStatus(const v1::Snapshot& before, const v1::SocketSn
   *status.mutable_active_cpus() = window.Rate("cpu_active", ROOFLINED_TOTAL(cpu_active_seconds));
   *status.mutable_peaks() = after.peaks();
   *status.mutable_sources() = after.sources();
+  for (const v1::ChannelTotals& totals : after.channels()) {
+    v1::ChannelStatus& channel = *status.add_channels();
+    channel.set_channel(totals.channel());
+    *channel.mutable_memory_combined_bytes_per_second() =
+        Traffic(window.Channel(totals), totals.totals());
+  }
   return status;
 }
 

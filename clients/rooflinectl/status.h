@@ -15,4 +15,8 @@ bool AwaitsRenewal(const v1::Snapshot& before, const v1::Snapshot& after);
 
 std::string FormatStatus(const v1::StatusReport& report);
 
+// Parts of that: the table, under two lines of headings, and a sentence on one loan.
+std::string FormatSockets(const v1::StatusReport& report);
+std::string DescribeLoan(const v1::Loan& loan, const v1::StatusReport& report);
+
 }  // namespace rooflined::ctl

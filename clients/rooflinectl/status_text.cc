@@ -124,27 +124,19 @@ std::string Footnotes(const v1::StatusReport& report) {
   return (scaled ? "~ Scaled up from part of the time, or of the CPUs.\n" : "") + notes;
 }
 
-std::string LoanLines(const v1::StatusReport& report) {
-  std::string lines;
-  for (const v1::Loan& loan : report.loans()) {
-    lines += Wrap(
-        "Lent: ",
-        absl::StrCat("CPU ", loan.cpus(), loan.sockets().empty() ? "" : " and socket ",
-                     absl::StrJoin(loan.sockets(), ","), " to ",
-                     loan.has_uid() ? absl::StrCat("uid ", loan.uid()) : "another user",
-                     loan.job_id().empty() ? "" : ", job " + loan.job_id(),
-                     loan.constraint().empty() ? "" : " (constraint " + loan.constraint() + ")",
-                     ", for ",
-                     Elapsed(static_cast<double>(std::max<std::int64_t>(
-                         report.time().seconds() - loan.start_time().seconds(), 0))),
-                     " so far."));
-  }
-  return lines;
-}
-
 }  // namespace
 
-std::string FormatStatus(const v1::StatusReport& report) {
+std::string DescribeLoan(const v1::Loan& loan, const v1::StatusReport& report) {
+  const std::int64_t seconds = report.time().seconds() - loan.start_time().seconds();
+  return absl::StrCat("CPU ", loan.cpus(), loan.sockets().empty() ? "" : " and socket ",
+                      absl::StrJoin(loan.sockets(), ","), " to ",
+                      loan.has_uid() ? absl::StrCat("uid ", loan.uid()) : "another user",
+                      loan.job_id().empty() ? "" : ", job " + loan.job_id(),
+                      loan.constraint().empty() ? "" : " (constraint " + loan.constraint() + ")",
+                      ", for ", Elapsed(std::max(static_cast<double>(seconds), 0.0)), " so far.");
+}
+
+std::string FormatSockets(const v1::StatusReport& report) {
   std::vector<Row> rows{
       MakeRow("", [](const Column& column) { return absl::StrCat(column.heading, " "); }),
       MakeRow("Socket", [](const Column& column) { return absl::StrCat(column.unit, " "); })};
@@ -157,8 +149,14 @@ std::string FormatStatus(const v1::StatusReport& report) {
     rows.push_back(MakeRow(
         "Node", [&](const Column& column) { return Cell(column, NodeFigure(column, report)); }));
   }
-  return absl::StrCat(NodeHeading(report.node()), "\n", FormatTable(rows, 1), "\n",
-                      PeakLine(report), LoanLines(report), Footnotes(report));
+  return FormatTable(rows, 1);
+}
+
+std::string FormatStatus(const v1::StatusReport& report) {
+  std::string text =
+      absl::StrCat(NodeHeading(report.node()), "\n", FormatSockets(report), "\n", PeakLine(report));
+  for (const v1::Loan& loan : report.loans()) text += Wrap("Lent: ", DescribeLoan(loan, report));
+  return text + Footnotes(report);
 }
 
 }  // namespace rooflined::ctl

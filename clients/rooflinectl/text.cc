@@ -2,6 +2,7 @@
 
 #include <utf8.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -55,6 +56,24 @@ std::string WithPrefix(double amount, absl::string_view unit) {
   const int decimals = amount >= 99.95 || amount == 0 ? 0 : amount >= 9.995 ? 1 : 2;
   return absl::StrFormat("%.*f %s%s", decimals, amount,
                          absl::StripAsciiWhitespace(prefixes.substr(0, 1)), unit);
+}
+
+std::string Significant(double number) {
+  if (!(number > 0 && number < 99.95)) return absl::StrFormat("%.0f", number);
+  const double decimals = std::min(2 - std::floor(std::log10(number * 1.0005)), 6.0);
+  return absl::StrFormat("%.*f", static_cast<int>(decimals), number);
+}
+
+std::string Percent(double share) {
+  return absl::StrFormat("%.*f%%", share >= 0.0005 && share < 0.0095 ? 1 : 0, share * 100);
+}
+
+std::string Amount(double amount, absl::string_view unit) {
+  if (unit == "s") return Elapsed(amount);
+  if (unit == "share") return Percent(amount);
+  if (unit == "CPUs") return absl::StrFormat("%.1f CPUs", amount);
+  if (unit == "FLOP/byte") return absl::StrCat(Significant(amount), " ", unit);
+  return WithPrefix(amount, unit);
 }
 
 std::string Elapsed(double seconds) {

@@ -39,6 +39,16 @@ std::string WhyIncomplete(const v1::SourceState& before, const v1::SourceState& 
 Window::Window(const v1::Snapshot& before, const v1::SocketSnapshot& after)
     : before_(SocketOf(before, after.socket())), after_(after) {}
 
+Window Window::Channel(const v1::ChannelTotals& after) const {
+  Window window = *this;
+  window.to_ = &after.totals();
+  window.from_ = &v1::Totals::default_instance();
+  for (const v1::ChannelTotals& before : before_.channels()) {
+    if (before.channel() == after.channel()) window.from_ = &before.totals();
+  }
+  return window;
+}
+
 v1::Figure Window::Growth(const std::string& source, TotalField field) const {
   const v1::SourceState& from = SourceOf(before_, source);
   const v1::SourceState& to = SourceOf(after_, source);
@@ -46,15 +56,15 @@ v1::Figure Window::Growth(const std::string& source, TotalField field) const {
   const double uncounted = to.uncounted_seconds() - from.uncounted_seconds();
 
   v1::Figure figure;
-  if (to.up() && !(after_.totals().*field.has)()) {
+  if (to.up() && !(to_->*field.has)()) {
     figure.set_reason("this hardware does not count it apart");
     return figure;
   }
-  const bool measured = to.up() && (before_.totals().*field.has)() && counted > 0;
+  const bool measured = to.up() && (from_->*field.has)() && counted > 0;
   figure.set_coverage(measured ? counted / (counted + uncounted) : 0);
   if (figure.coverage() < 1) figure.set_reason(WhyIncomplete(from, to));
   if (!measured) return figure;
-  figure.set_value((after_.totals().*field.get)() - (before_.totals().*field.get)());
+  figure.set_value((to_->*field.get)() - (from_->*field.get)());
   figure.set_method(to.scaled_seconds() > from.scaled_seconds() ? v1::METHOD_SCALED
                                                                 : v1::METHOD_EXACT);
   return figure;

@@ -18,6 +18,8 @@ struct TotalField {
 class Window {
  public:
   Window(const v1::Snapshot& before, const v1::SocketSnapshot& after);
+  // The same for one of its memory channels.
+  Window Channel(const v1::ChannelTotals& after) const;
 
   // What was counted, with no allowance for gaps.
   v1::Figure Growth(const std::string& source, TotalField field) const;
@@ -31,6 +33,8 @@ class Window {
  private:
   const v1::SocketSnapshot& before_;
   const v1::SocketSnapshot& after_;
+  const v1::Totals* from_ = &before_.totals();
+  const v1::Totals* to_ = &after_.totals();
 };
 
 }  // namespace rooflined::ctl

@@ -5,7 +5,9 @@
 
 #include <array>
 #include <cerrno>
+#include <map>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "daemon/app/toml_reader.h"
@@ -47,6 +49,12 @@ absl::Status SetListenAddress(absl::string_view text, Config& config) {
   return Store(ParseListenAddress(text), config.web.listen_address);
 }
 
+absl::Status SetTcpAddress(absl::string_view text, Config& config) {
+  config.tcp.listen_address.reset();
+  if (absl::EqualsIgnoreCase(text, "off")) return absl::OkStatus();
+  return Store(ParseListenAddress(text), config.tcp.listen_address);
+}
+
 absl::Status SetLogLevel(absl::string_view text, Config& config) {
   return Store(ParseChoice<LogLevel>(text, {{"debug", LogLevel::kDebug},
                                             {"info", LogLevel::kInfo},
@@ -60,6 +68,8 @@ constexpr auto kSettings = std::to_array<Setting>({
      "Where to serve /metrics; ':port' is every interface (:10087)", SetListenAddress},
     {"--socket", "PATH", "", "socket", "The gRPC socket (/run/rooflined/rooflined.sock)",
      SetSocket},
+    {"--grpc.listen-address", "ADDRESS", "grpc", "listen_address",
+     "Where to serve gRPC over TLS as well, such as ':10088' (off)", SetTcpAddress},
     {"--interval", "DURATION", "", "interval", "Time between sweeps, from 100ms to 60s (5s)",
      SetInterval},
     {"--access", "ROUTE", "", "access", "The route to the counters: auto, perf or msr (auto)",
@@ -72,6 +82,31 @@ constexpr auto kSettings = std::to_array<Setting>({
      SetPath<&Config::cgroup_root>},
     {"--log-level", "LEVEL", "", "log_level", "debug, info, warning or error (info)", SetLogLevel},
 });
+
+TomlTable::TextHandler Into(std::string& target) {
+  return [&target](absl::string_view text) {
+    target = std::string(text);
+    return absl::OkStatus();
+  };
+}
+
+void ReadTcp(const TomlTable& table, TcpSettings& tcp) {
+  table.Text("certificate", Into(tcp.certificate));
+  table.Text("private_key", Into(tcp.private_key));
+  table.Text("munge_socket", Into(tcp.munge_socket));
+}
+
+void ReadCluster(const TomlTable& table, ClusterSettings& cluster) {
+  table.Text("address", Into(cluster.address));
+  if (!absl::StrContains(cluster.address, "%n") ||
+      cluster.address.find_first_of(" :/") != std::string::npos) {
+    table.Reject("address", "write a host name with %n for the node's, such as \"%n-ib\"");
+  }
+  if (const auto port = table.Integer("port", 1, UINT16_MAX)) cluster.port = *port;
+  table.Text("ca_certificate", Into(cluster.ca_certificate));
+  table.Text("server_name", Into(cluster.server_name));
+  table.Text("archive", Into(cluster.archive));
+}
 
 void ReadWeb(const TomlTable& web, Config& config) {
   web.Texts("allow", [&](absl::string_view text) {
@@ -102,10 +137,7 @@ void ReadJobs(const TomlTable& table, Config& config) {
   JobSettings& jobs = config.jobs;
   table.Text("slurm_user",
              [&](absl::string_view text) { return Store(ParseUser(text), jobs.slurm_user); });
-  table.Text("node_name", [&](absl::string_view text) {
-    jobs.node_name = std::string(text);
-    return absl::OkStatus();
-  });
+  table.Text("node_name", Into(jobs.node_name));
   table.Text("reserved_cpus", [&](absl::string_view text) {
     return Store(ParseCpuList(text), config.sampling.reserved_cpus);
   });
@@ -145,6 +177,14 @@ ModelSettings ReadModel(const std::string& name, const TomlTable& table) {
 
 absl::Span<const Setting> Settings() { return kSettings; }
 
+absl::Status CheckAsWhole(const Config& config) {
+  const TcpSettings& tcp = config.tcp;
+  if (!tcp.listen_address || (!tcp.certificate.empty() && !tcp.private_key.empty()))
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "gRPC over TCP is TLS only; set grpc.certificate and grpc.private_key in the configuration");
+}
+
 absl::Status ReadConfigFileOrDefault(const std::optional<std::string>& path, Config& config) {
   // A default file that we may not read is an error too: it could hold an allow-list.
   if (!path && access(kDefaultConfigFile, F_OK) != 0 && errno == ENOENT) return absl::OkStatus();
@@ -153,13 +193,16 @@ absl::Status ReadConfigFileOrDefault(const std::optional<std::string>& path, Con
 
 absl::Status ReadConfigFile(const std::string& path, Config& config) {
   return ReadToml(path, [&](TomlTable top) {
-    const TomlTable web = top.Table("web");
+    const std::map<absl::string_view, TomlTable> tables{
+        {"", top}, {"web", top.Table("web")}, {"grpc", top.Table("grpc")}};
     for (const Setting& setting : kSettings) {
-      (setting.table == "web" ? web : top).Text(setting.key, [&](absl::string_view text) {
+      tables.at(setting.table).Text(setting.key, [&](absl::string_view text) {
         return setting.apply(text, config);
       });
     }
-    ReadWeb(web, config);
+    ReadWeb(tables.at("web"), config);
+    ReadTcp(tables.at("grpc"), config.tcp);
+    ReadCluster(top.Table("cluster"), config.cluster);
     ReadJobs(top.Table("jobs"), config);
     ReadSessions(top.Table("sessions"), config.sessions);
     ReadOtherTools(top.Table("other_tools"), config.sampling.other_tools);

@@ -6,9 +6,11 @@
 #include <absl/status/status.h>
 #include <absl/types/span.h>
 
+#include "daemon/app/cluster_settings.h"
 #include "daemon/host/log.h"
 #include "daemon/jobs/settings.h"
 #include "daemon/metrics/metrics_server.h"
+#include "daemon/rpc/tcp_settings.h"
 #include "daemon/sampling/settings.h"
 #include "daemon/sessions/settings.h"
 
@@ -19,6 +21,8 @@ struct Config {
   JobSettings jobs;
   SessionSettings sessions;
   WebSettings web;
+  TcpSettings tcp;
+  ClusterSettings cluster;
   std::string socket = "/run/rooflined/rooflined.sock";
   std::string state_dir = "/var/lib/rooflined";
   std::string root = "/";
@@ -42,6 +46,9 @@ absl::Span<const Setting> Settings();
 
 // Sets what the file names, and leaves the rest.
 absl::Status ReadConfigFile(const std::string& path, Config& config);
+
+// What can be told only once the file and the flags have both been read.
+absl::Status CheckAsWhole(const Config& config);
 
 inline constexpr const char* kDefaultConfigFile = "/etc/rooflined/rooflined.toml";
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 
@@ -16,6 +17,7 @@
 #include "daemon/jobs/accounting.h"
 #include "daemon/machine/kernel_settings.h"
 #include "daemon/rpc/rpc_server.h"
+#include "daemon/rpc/tcp_server.h"
 #include "daemon/sessions/desk.h"
 
 namespace rooflined {
@@ -90,10 +92,13 @@ absl::Status Serve(Host& host, const Machine& machine, const Config& config,
   Sampler sampler(host, machine, config.sampling);
   Accounting accounting(sampler, PlacesOf(config), config.jobs, BootId(host));
   Desk desk(sampler, accounting, config.sessions, LoanFile(run_directory / "loans", BootId(host)));
-  // Both listeners come first, so that a wrong address stops us before a register is written.
-  const auto rpc = RpcServer::Start(config.socket, {sampler, accounting, desk, config.jobs});
+  // The listeners come first, so that a wrong address stops us before a register is written.
+  const Backend backend{sampler, accounting, desk, config.jobs};
+  const auto rpc = RpcServer::Start(config.socket, backend);
   const auto metrics =
       rpc.ok() ? MetricsServer::Start(config.web, sampler, accounting, desk) : rpc.status();
+  absl::StatusOr<std::unique_ptr<TcpServer>> tcp = nullptr;
+  if (metrics.ok() && config.tcp.listen_address) tcp = TcpServer::Start(config.tcp, backend);
   // The registers go back before the disk or any client is waited for.
   const absl::Cleanup stop = [&] {
     desk.Stop();
@@ -101,10 +106,12 @@ absl::Status Serve(Host& host, const Machine& machine, const Config& config,
     accounting.Stop();
   };
   if (!metrics.ok()) return metrics.status();
+  if (!tcp.ok()) return tcp.status();
 
   sampler.Start(desk.lent());
   Log(LogLevel::kInfo,
-      absl::StrFormat("serving %s and gRPC on %s", (*metrics)->url(), config.socket));
+      absl::StrFormat("serving %s and gRPC on %s%s", (*metrics)->url(), config.socket,
+                      *tcp ? " and over TLS on " + (*tcp)->address() : ""));
   AwaitStopSignal(signals);
   return absl::OkStatus();
 }
@@ -113,6 +120,9 @@ absl::Status Serve(Host& host, const Machine& machine, const Config& config,
 
 absl::Status RunDaemon(Host& host, const Invocation& invocation, const LockPlace& lock_place) {
   const Config& config = invocation.config;
+  // No mistake here may keep the registers from going back.
+  if (invocation.action != Invocation::Action::kRestoreRegisters)
+    ROOFLINED_RETURN_IF_ERROR(CheckAsWhole(config));
   if (invocation.action == Invocation::Action::kCheckConfig) {
     std::cout << "The configuration is valid.\n";
     return absl::OkStatus();
@@ -122,6 +132,8 @@ absl::Status RunDaemon(Host& host, const Invocation& invocation, const LockPlace
   // Every user must be able to reach the socket, and none to change the record of claims.
   umask(022);
   RaiseDescriptorLimit();
+  // Otherwise gRPC logs each failed handshake, and strangers could fill the journal.
+  if (config.log_level != LogLevel::kDebug) setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   const LogWriter log_writer(config.log_level);
 
   const auto machine = DiscoverMachine(host);

@@ -24,14 +24,13 @@ absl::StatusOr<FileDescriptor> FileDescriptor::Open(const std::string& path, int
   return SystemError(error, "cannot open " + path);
 }
 
-absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
-  constexpr std::size_t kMaxSize = std::size_t{16} << 20;
+absl::StatusOr<std::string> ReadWholeFile(const std::string& path, std::size_t most_bytes) {
   const auto file = FileDescriptor::Open(path, O_RDONLY);
   if (!file.ok()) return file.status();
 
   std::string content;
   std::array<char, 4096> buffer;
-  while (content.size() <= kMaxSize) {
+  while (content.size() <= most_bytes) {
     const ssize_t size = read(file->get(), buffer.data(), buffer.size());
     if (size == 0) return content;
     if (const int error = errno; size < 0) return SystemError(error, "cannot read " + path);

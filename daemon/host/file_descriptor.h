@@ -31,8 +31,9 @@ class FileDescriptor {
   int fd_ = -1;
 };
 
-// Refuses a file of more than 16 MiB, so that a mistaken /dev/zero cannot fill the node's memory.
-absl::StatusOr<std::string> ReadWholeFile(const std::string& path);
+// Refuses a larger file, so that a mistaken /dev/zero cannot fill the node's memory.
+absl::StatusOr<std::string> ReadWholeFile(const std::string& path,
+                                          std::size_t most_bytes = 16 << 20);
 
 // A crash leaves the old content or the new. Missing directories are made.
 absl::Status ReplaceWholeFile(const std::string& path, absl::string_view content, mode_t mode);

@@ -160,6 +160,9 @@ void FillPeaks(const Usage& usage, const NodeFacts& node, v1::JobRecord& record)
   if (const auto whole = sum(&Peaks::memory_bytes_per_second, /*by_core=*/false)) {
     record.set_socket_memory_peak_bytes_per_second(*whole);
   }
+  if (const auto whole = sum(&Peaks::measured_memory_bytes_per_second, /*by_core=*/false)) {
+    record.set_socket_measured_memory_bytes_per_second(*whole);
+  }
   if (const auto clock = sum(&Peaks::clock_hertz, /*by_core=*/false)) {
     record.mutable_peaks()->set_clock_hertz(*clock / static_cast<double>(core_seconds.size()));
   }
@@ -198,6 +201,7 @@ void FillSpreads(const Usage& usage, v1::JobRecord& record) {
 
 void NodeFacts::Learn(const Snapshot& snapshot) {
   machine = snapshot.machine;
+  setting = ToProto(snapshot.setting);
   faults = {};
   for (const SocketSnapshot& socket : snapshot.sockets) {
     Peaks& known = peaks[socket.id];
@@ -210,6 +214,18 @@ void NodeFacts::Learn(const Snapshot& snapshot) {
       if (!state.up && state.fault) faults[source] = state.fault->detail;
     }
   }
+}
+
+v1::NodeSetting ToProto(const NodeSetting& setting) {
+  v1::NodeSetting out;
+  out.set_kernel_release(setting.kernel_release);
+  out.set_governor(setting.governor);
+  out.set_sockets(setting.sockets);
+  out.set_threads_per_core(setting.threads_per_core);
+  if (setting.numa_nodes) out.set_numa_nodes(*setting.numa_nodes);
+  out.set_transparent_huge_pages(setting.transparent_huge_pages);
+  if (const auto bytes = setting.reserved_huge_page_bytes) out.set_reserved_huge_page_bytes(*bytes);
+  return out;
 }
 
 // The moment that a job had to itself before another joined it is no value for the job, nor is
@@ -240,6 +256,9 @@ void FillFigures(const Usage& usage, const NodeFacts& node, v1::JobRecord& recor
   *record.mutable_cycles() = make.Total(Source::kCycles, kCycles);
   *record.mutable_cpu_active_seconds() = make.Total(Source::kCpuActive, kActiveSeconds);
   *record.mutable_vector_share() = make.VectorShare();
+  record.clear_fp_microops();
+  if (HasValue(usage, Source::kFpMicroOps))
+    record.set_fp_microops(usage.total(kScalarMicroOps) + usage.total(kVectorMicroOps));
   if (Counts(processor, Source::kMemory, kCombinedBytes)) {
     *record.mutable_memory_combined_bytes() = make.Total(Source::kMemory, kCombinedBytes);
   } else {

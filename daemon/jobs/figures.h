@@ -13,6 +13,7 @@ namespace rooflined {
 struct NodeFacts {
   std::string hostname, boot_id;
   std::shared_ptr<const Machine> machine;
+  v1::NodeSetting setting;
   // The last that were known, since a source may be down when a job ends.
   std::map<SocketId, Peaks> peaks;
   // Why a source is down now, if it is.
@@ -20,6 +21,8 @@ struct NodeFacts {
 
   void Learn(const Snapshot& snapshot);
 };
+
+v1::NodeSetting ToProto(const NodeSetting& setting);
 
 // Whether the usage has enough of the source for a value.
 bool HasValue(const Usage& usage, Source source);

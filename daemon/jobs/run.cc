@@ -308,9 +308,11 @@ void Run::TakeUsage(const Accounts& accounts) {
   }
 }
 
-void Run::MarkSweep(const Snapshot& snapshot) {
+void Run::MarkSweep(const Snapshot& snapshot, const NodeFacts& node) {
   const auto account = snapshot.accounts->owners.find(tag());
   if (finished() || account == snapshot.accounts->owners.end()) return;
+  // Not later, since a site's Epilog may put it back.
+  if (running()) *record_.mutable_setting() = node.setting;
   if (timeline_.Add(ToSeconds(snapshot.time - start_), *account->second)) unsaved_timeline_ = true;
 }
 
@@ -327,6 +329,7 @@ void Run::Refresh(const NodeFacts& node, const Moment& now) {
       std::min(usage_->running_seconds, record_.elapsed_seconds() - record_.suspended_seconds()));
   if (!refill) return;
   FillFigures(*usage_, node, record_);
+  if (!record_.has_setting()) *record_.mutable_setting() = node.setting;
   record_.set_cores(
       CountCores(ParseCpuList(record_.cpus()).value_or(std::vector<CpuId>{}), *node.machine));
 }

@@ -81,7 +81,7 @@ class Run {
   // Whether the holding has changed since the last call. It then goes out as `revision`.
   bool PostHolding(std::uint64_t revision);
   void TakeUsage(const Accounts& accounts);
-  void MarkSweep(const Snapshot& snapshot);
+  void MarkSweep(const Snapshot& snapshot, const NodeFacts& node);
   const std::shared_ptr<const Usage>& usage() const { return usage_; }
   // What it had done before this daemon started.
   const std::shared_ptr<const Usage>& inherited() const { return inherited_; }

@@ -158,7 +158,7 @@ void Tracker::Account(const Snapshot& snapshot, const Accounts& accounts, const 
   if (std::exchange(sweep_, snapshot.sequence) != snapshot.sequence) {
     node_.Learn(snapshot);
     sweep_time_ = snapshot.time;
-    for (auto& [key, run] : runs_) run.MarkSweep(snapshot);
+    for (auto& [key, run] : runs_) run.MarkSweep(snapshot, node_);
   }
   for (auto& [key, run] : runs_) {
     run.TakeUsage(accounts);

@@ -1,3 +1,3 @@
 rooflined_library(machine
-  SOURCES kernel_settings.cc machine.cc processor.cc
+  SOURCES kernel_settings.cc machine.cc processor.cc setting.cc
   PUBLIC rooflined_host)

@@ -1,11 +1,16 @@
-# Apart from the server, so that rooflinectl can describe a node with no daemon running.
+# These two are apart from the server, because rooflinectl needs them too.
 rooflined_library(to_proto
   SOURCES session_proto.cc to_proto.cc
   PUBLIC rooflined_sessions)
 
+rooflined_library(credential
+  SOURCES credential.cc
+  PUBLIC rooflined_host
+  PRIVATE PkgConfig::munge)
+
 rooflined_library(rpc
   SOURCES
-    job_service.cc node_service.cc rpc_server.cc session_request.cc session_service.cc
-    unix_listener.cc user_server.cc
+    gate.cc job_service.cc key_pair.cc node_service.cc rpc_server.cc server_setup.cc session_request.cc
+    session_service.cc tcp_listener.cc tcp_server.cc unix_listener.cc user_server.cc
   PUBLIC rooflined_sessions
-  PRIVATE rooflined_to_proto rooflined_stubs gRPC::grpc++_reflection)
+  PRIVATE rooflined_credential rooflined_to_proto rooflined_stubs gRPC::grpc++_reflection OpenSSL::Crypto)

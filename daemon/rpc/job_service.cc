@@ -95,6 +95,7 @@ class JobService final : public v1::JobService::Service {
     const Duration left = context->deadline() - std::chrono::system_clock::now();
     auto record = accounting_.Get(filter, std::min(left - kTimeToAnswer, kLongestWaitForSweep));
     if (absl::IsNotFound(record.status())) return NotFound(*request);
+    if (record.ok() && request->without_timeline()) record->clear_timeline();
     if (record.ok()) response->mutable_job()->Swap(&*record);
     return ToGrpc(record.status());
   }

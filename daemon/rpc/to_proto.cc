@@ -5,6 +5,7 @@
 #include <array>
 
 #include "daemon/host/cpu_list.h"
+#include "daemon/jobs/figures.h"
 #include "daemon/store/timestamp.h"
 
 namespace rooflined {
@@ -87,6 +88,7 @@ void Fill(const Socket& socket, const SocketSnapshot& counted, v1::Socket& out) 
   out.set_socket(Number(socket.id));
   out.set_cpus(FormatCpuList(socket.cpus));
   out.set_cores(static_cast<std::uint32_t>(socket.cores.size()));
+  Fill(counted.peaks, *out.mutable_peaks());
   for (const Fabric& fabric : socket.fabrics) {
     for (const Umc& umc : fabric.umcs) out.add_channels(Number(umc.channel));
   }
@@ -133,6 +135,7 @@ v1::Node DescribeNode(const Snapshot& snapshot) {
   node.set_cpu_stepping(processor.stepping);
   node.set_guest(processor.guest);
   node.set_core_counters(processor.core_counters);
+  *node.mutable_setting() = ToProto(snapshot.setting);
   for (std::size_t i = 0; i < machine.sockets.size(); ++i) {
     Fill(machine.sockets[i], snapshot.sockets[i], *node.add_sockets());
   }

@@ -10,6 +10,7 @@
 
 #include "daemon/counters/route.h"
 #include "daemon/machine/machine.h"
+#include "daemon/machine/setting.h"
 #include "daemon/sampling/usage.h"
 
 namespace rooflined {
@@ -72,6 +73,7 @@ struct Snapshot {
   // Counts from 1.
   std::uint64_t sequence = 0;
   std::shared_ptr<const Machine> machine;
+  NodeSetting setting;
   // When the sweep began.
   Instant time;
   absl::Time wall_time;

@@ -29,6 +29,11 @@ Snapshot Sweeper::Sweep(bool divide_all) {
   const std::shared_ptr<const Machine> before = machine_;
   FollowHotplug();
   snapshot.machine = machine_;
+  if (machine_ != before || snapshot.time >= setting_due_) {
+    setting_ = ReadNodeSetting(host_, *machine_);
+    setting_due_ = snapshot.time + std::chrono::minutes(1);
+  }
+  snapshot.setting = setting_;
 
   // A CPU that has gone offline still has time to account for.
   std::vector<CpuId> cpus;
@@ -70,6 +75,8 @@ std::optional<Snapshot> Sweeper::HandOver(Holdings holdings) {
     ReadCpus(handover.cpus);
   }
   attribution_.Apply(std::move(handover), harvest_.time);
+  // A site's Prolog may have changed it for the new owner.
+  setting_due_ = {};
   if (snapshot) snapshot->accounts = attribution_.Publish();
   return snapshot;
 }

@@ -48,6 +48,8 @@ class Sweeper {
 
   Host& host_;
   std::shared_ptr<const Machine> machine_;
+  NodeSetting setting_;
+  Instant setting_due_;
   ModelSettings model_;
   bool per_cpu_totals_;
   Banks banks_;

@@ -65,6 +65,11 @@ SimHost::SimHost(Model model, Clock clock)
   }
   WriteTopology();
   WritePmus();
+  files_["/proc/sys/kernel/osrelease"] = "6.12.0-simulated\n";
+  files_["/proc/meminfo"] = "Hugepagesize:       2048 kB\nHugetlb:               0 kB\n";
+  files_["/sys/kernel/mm/transparent_hugepage/enabled"] = "[always] madvise never\n";
+  files_["/sys/devices/system/node/has_cpu"] =
+      absl::StrCat("0-", silicon_.model().sockets.size() - 1, "\n");
 }
 
 Duration SimHost::Elapsed() const {
@@ -163,6 +168,7 @@ void SimHost::WriteTopology() {
     files_[absl::StrCat(kCpuDirectory, "cpu", cpu, "/cache/index3/id")] =
         absl::StrCat(model.L3Of(CpuId{cpu}), "\n");
     files_[topology + "thread_siblings_list"] = FormatCpuList(siblings) + "\n";
+    files_[absl::StrCat(kCpuDirectory, "cpu", cpu, "/cpufreq/scaling_governor")] = "performance\n";
   }
   files_[absl::StrCat(kCpuDirectory, "online")] = FormatCpuList(online) + "\n";
 }

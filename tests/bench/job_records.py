@@ -86,7 +86,6 @@ def hung_hook(daemon):
 
 
 def main(folder):
-    api.generate(folder)
     config = f"jobs = {{slurm_user = '{os.getuid()}', retention_megabytes = 1000}}"
     daemon = Daemon(folder / "node", "rooflined-sim", "--machine", "genoa-9654-2s", config=config)
     try:

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <google/protobuf/text_format.h>
 
+#include "clients/rooflinectl/analysis/assessment.h"
 #include "clients/rooflinectl/jobs/list.h"
 #include "clients/rooflinectl/jobs/report.h"
 #include "clients/rooflinectl/jobs/slurm_environment.h"
@@ -32,6 +33,7 @@ v1::JobRecord SharedJob() {
          peaks { double_flops_per_second: 1.84e12 clock_hertz: 2.4e9 }
          core_activity { least: 0.5 mean: 0.95 greatest: 1 })",
       &job));
+  Assess(job);
   return job;
 }
 
@@ -48,6 +50,12 @@ Ended after 1:40, on 24 cores (CPUs 0-23).
 User:    1000
 Account: climate
 
+No verdict     because its memory traffic has a coverage of only 80%, and a
+               verdict needs 90%.
+Share of roof  50% of its compute roof
+Vector share   no value
+Compute roof   1.84 TFLOP/s (double precision, in theory at 2.40 GHz)
+
                     Total          Rate   At most
 Compute        92.0 TFLOP   920 GFLOP/s
 Memory reads     ~4.00 TB*   ~50.0 GB/s*  9.90 TB
@@ -55,7 +63,6 @@ Memory writes    ~2.00 TB*   ~25.0 GB/s*  4.40 TB
 CPU energy              -             -   41.0 kJ
 CPU time            38:00     22.8 CPUs
 
-Share of peak  50% of its cores' 1.84 TFLOP/s (double, at 2.40 GHz)
 Core activity  95% on average, from 50% to 100%
 
 ~ Memory reads, Memory writes: estimated. The node's traffic is divided among

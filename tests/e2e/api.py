@@ -1,20 +1,10 @@
-"""The gRPC API, through messages that are generated here and share no code with the daemon."""
+"""All of the gRPC API, through the Python package's messages."""
 
 import importlib
-import subprocess
-import sys
-
-from harness import SOURCE
-
-
-def generate(folder):
-    protos = list((SOURCE / "proto").rglob("*.proto"))
-    subprocess.run(["protoc", f"-I{SOURCE}/proto", f"--python_out={folder}", *protos], check=True)
-    sys.path.insert(0, str(folder))
 
 
 def messages(name):
-    """Those of rooflined/v1/<name>.proto, once they are generated."""
+    """Those of rooflined/v1/<name>.proto."""
     return importlib.import_module(f"rooflined.v1.{name}_pb2")
 
 
@@ -34,4 +24,4 @@ class Service:
             request.SerializeToString,
             getattr(self.messages, f"{method}Response").FromString,
         )
-        return lambda **fields: stub(request(**fields), timeout=120)
+        return lambda metadata=None, **fields: stub(request(**fields), 120, metadata)

@@ -9,6 +9,7 @@ from pathlib import Path
 import api
 import grpc
 import pytest
+from cluster import Cluster
 from harness import Daemon, FuseNode, launch_with, wait_for
 
 
@@ -85,13 +86,14 @@ def simulate(start, write):
     return start_simulator
 
 
-@pytest.fixture(scope="session")
-def generated(tmp_path_factory):
-    api.generate(tmp_path_factory.mktemp("generated"))
+@pytest.fixture
+def cluster(folder, simulate):
+    with contextlib.closing(Cluster(folder, simulate)) as nodes:
+        yield nodes
 
 
 @pytest.fixture
-def connect(generated):
+def connect():
     """Gives a service of a daemon, on a connection of its own."""
     with contextlib.ExitStack() as channels:
 

@@ -82,7 +82,7 @@ class Metrics:
 class Daemon:
     """rooflined or rooflined-sim on loopback, with all its files in `folder`."""
 
-    def __init__(self, folder, program, *arguments, config="", **options):
+    def __init__(self, folder, program, *arguments, config="", enter=(), **options):
         folder.mkdir()
         self.socket = folder / "socket"
         self.state_dir = folder / "state"
@@ -94,7 +94,7 @@ class Daemon:
         command += ["--state-dir", self.state_dir, "--web.listen-address", "127.0.0.1:0"]
         if "--cgroup-root" not in arguments:
             command += ["--cgroup-root", self.cgroups]
-        self.command, self.options = [*command, *map(str, arguments)], options
+        self.command, self.options = [*enter, *command, *map(str, arguments)], options
         self.launch()
 
     def launch(self):
@@ -115,6 +115,9 @@ class Daemon:
 
     def log(self):
         return self.log_file.read_text()
+
+    def tcp_port(self):
+        return int(re.search(r"over TLS on \S+:(\d+)", self.log())[1])
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))

@@ -30,10 +30,11 @@ def vanish(daemon, job_id):
     shutil.rmtree(gone)
 
 
-def environment(job_id, uid=1000, **variables):
+def environment(job_id, uid=1000, node=None, **variables):
     """Keywords such as `account` become SLURM_JOB_ACCOUNT."""
     values = {"id": job_id, "uid": uid, **variables}
     slurm = {f"SLURM_JOB_{name.upper()}": str(value) for name, value in values.items()}
+    slurm |= {"SLURMD_NODENAME": str(node)} if node else {}
     return slurm | {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
 
 

@@ -13,16 +13,17 @@ NOBODY = 65534
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost=n1(127.0.0.1)
-SlurmUser=root
+SlurmUser={user}
 StateSaveLocation={folder}/state
-SlurmdSpoolDir=/run/spool
-SlurmctldPidFile=/run/slurmctld.pid
-SlurmdPidFile=/run/slurmd.pid
+SlurmdSpoolDir=/run/spool-%n
+SlurmctldPidFile={folder}/state/slurmctld.pid
+SlurmdPidFile=/run/slurmd-%n.pid
 MailProg=/bin/true
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-NodeName=n1 NodeAddr=127.0.0.1 CPUs=2 Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 Features=hwperf
+NodeName=DEFAULT CPUs=2 Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 Features=hwperf
+{nodes}
 PartitionName=p Nodes=ALL Default=YES State=UP
 """
 
@@ -37,10 +38,14 @@ def why_not():
 
 
 class Slurm:
-    def __init__(self, folder, daemon, contain=True, constrain_cores=True):
-        self.folder, self.daemon = folder, daemon
+    """One node, with a `daemon` that runs outside. Or, with none, two nodes and no root as the Slurm
+    user, where the test starts the daemons inside and /etc/rooflined is `folder`/etc."""
+
+    def __init__(self, folder, daemon=None, contain=True, constrain_cores=True):
+        self.folder = folder
+        nodes = [1] if daemon else [1, 2]
         self.out = folder / "out"
-        for path in (folder / "state", folder / "bin", self.out):
+        for path in (folder / "state", folder / "bin", folder / "etc", self.out):
             path.mkdir(parents=True)
         self.out.chmod(0o777)
         shutil.copy(BIN / "rooflinectl", folder / "bin")
@@ -48,7 +53,12 @@ class Slurm:
         lines = (folder / "slurm/slurm.conf").read_text()
         lines = lines.replace("/usr/share/rooflined", str(folder))
         lines = lines if contain else lines.replace("PrologFlags=Contain", "")
-        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder) + lines)
+        lines = lines if daemon else lines.replace("#EpilogSlurmctld", "EpilogSlurmctld")
+        user = "root" if daemon else "slurm"
+        shutil.chown(folder / "state", user)
+        rows = "\n".join(f"NodeName=n{n} NodeAddr=127.0.0.1 Port={16817 + n}" for n in nodes)
+        settings = CONFIGURATION.format(folder=folder, user=user, nodes=rows)
+        (folder / "slurm.conf").write_text(settings + lines)
         (folder / "cgroup.conf").write_text(
             f"CgroupPlugin=cgroup/v1\nConstrainCores={'yes' if constrain_cores else 'no'}\n"
         )
@@ -56,14 +66,16 @@ class Slurm:
         self.cgroups = [hierarchy / folder.parent.name for hierarchy in HIERARCHIES]
         for cgroup in self.cgroups:
             cgroup.mkdir()
-            (daemon.cgroups / cgroup.parent.name).symlink_to(cgroup)
+            if daemon:
+                (daemon.cgroups / cgroup.parent.name).symlink_to(cgroup)
         for name in ("cpuset.cpus", "cpuset.mems"):
             (self.cgroups[0] / name).write_text((HIERARCHIES[0] / name).read_text())
 
         join = "".join(f"echo $$ >{cgroup}/cgroup.procs; " for cgroup in self.cgroups)
         command = ["sh", "-ec", join + 'exec "$@"', "-", "unshare", "--net", "--mount", "--uts"]
         command += ["--cgroup", "--pid", "--fork", "--kill-child", "--mount-proc"]
-        command += [Path(__file__).with_name("slurm_node.sh"), folder, daemon.socket]
+        command += [Path(__file__).with_name("slurm_node.sh"), folder]
+        command += [daemon.socket] if daemon else [folder / f"n{n}/socket" for n in nodes]
         with (folder / "log").open("w") as log:
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
 

@@ -67,7 +67,7 @@ def test_an_unknown_or_mistyped_job(node):
     daemon = node()
     unknown, array = daemon.ctl("job", 5), daemon.ctl("job", "5_1")
     assert unknown.returncode == 1 and "no record of job 5" in unknown.stderr
-    assert array.returncode == 2 and "each task of an array has its own" in array.stderr
+    assert array.returncode == 1 and "give the task's own job id" in array.stderr
 
 
 def test_lists_are_filtered_and_paged(node):

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
+#include "clients/rooflinectl/analysis/assessment.h"
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/jobs/list.h"
 #include "clients/rooflinectl/output.h"
@@ -61,8 +62,8 @@ void ForEachCell(const Job& job, const AddCell& add) {
   add("exit_signal", CsvNumber(job.has_exit_signal(), job.exit_signal()));
   add("start_time", Time(true, job.start_time()));
   add("end_time", Time(job.has_end_time(), job.end_time()));
-  add("elapsed_seconds", CsvNumber(true, job.elapsed_seconds()));
-  add("running_seconds", CsvNumber(true, job.running_seconds()));
+  add("elapsed_seconds", CsvNumber(job.has_elapsed_seconds(), job.elapsed_seconds()));
+  add("running_seconds", CsvNumber(job.has_running_seconds(), job.running_seconds()));
   add("cpus", CsvText(job.cpus()));
   add("cores", CsvNumber(job.cores() > 0, job.cores()));
   for (const auto& [name, get] : kFigures) {
@@ -73,6 +74,11 @@ void ForEachCell(const Job& job, const AddCell& add) {
     add(absl::StrCat(name, "_upper_bound"),
         CsvNumber(figure.has_upper_bound(), figure.upper_bound()));
   }
+  add("verdict", VerdictWord(job.assessment().verdict()));
+  add("name", CsvText(job.details().name()));
+  add("array_task", CsvText(ArrayTaskOf(job)));
+  add("node_list", CsvText(job.details().node_list()));
+  add("partial", !IsCombined(job) ? "" : job.partial() ? "true" : "false");
 }
 
 }  // namespace

@@ -21,11 +21,12 @@ std::string Giga(const v1::Figure& figure) {
 }
 
 Row RowOf(const v1::JobRecord& job) {
-  return {job.run() > 1 ? absl::StrCat(job.job_id(), " (", job.run(), ")") : job.job_id(),
+  const std::string id = Printable(ArrayTaskOf(job).empty() ? job.job_id() : ArrayTaskOf(job));
+  return {job.run() > 1 ? absl::StrCat(id, " (", job.run(), ")") : id,
           OwnerOf(job),
-          StateOf(job),
+          job.partial() ? "partial" : StateOf(job),
           absl::FormatTime("%b %d %H:%M", FromTimestamp(job.start_time()), absl::LocalTimeZone()),
-          Elapsed(job.elapsed_seconds()),
+          job.has_elapsed_seconds() ? Elapsed(job.elapsed_seconds()) : "-",
           job.cores() > 0 ? absl::StrCat(job.cores()) : "-",
           Giga(job.flops()),
           Giga(TrafficOf(job))};

@@ -1,48 +1,86 @@
 #include "clients/rooflinectl/jobs/queries.h"
 
+#include <cerrno>
+#include <fstream>
 #include <iostream>
 
-#include "clients/rooflinectl/daemon_client.h"
+#include "clients/rooflinectl/compare/comparison.h"
+#include "clients/rooflinectl/compare/table.h"
 #include "clients/rooflinectl/jobs/list.h"
 #include "clients/rooflinectl/jobs/report.h"
-#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/json.h"
+#include "clients/rooflinectl/pages/pages.h"
+#include "daemon/host/system_error.h"
 
 namespace rooflined::ctl {
+namespace {
+
+absl::Status WritePage(const std::string& path, const std::string& html) {
+  std::ofstream file(path);
+  if (file << html << std::flush) return absl::OkStatus();
+  return WithRemedy(SystemError(errno, "cannot write " + path), "give --html another file");
+}
+
+absl::Status Print(const std::string& text) {
+  if (std::cout << text << std::flush) return absl::OkStatus();
+  return absl::DataLossError("cannot write the output; is the disk full?");
+}
+
+absl::StatusOr<Contender> FindContender(const CommonOptions& common, const SourceOptions& source,
+                                        const std::string& word) {
+  const auto id = ParseAnyJobId(word);
+  if (!id.ok()) return ReadContender(word);
+  v1::GetJobRequest request;
+  request.set_job_id(*id);
+  request.set_without_timeline(true);
+  const auto job = FindJob(common, source, request);
+  if (!job.ok()) return job.status();
+  return ContenderOf("job " + *id, *job);
+}
+
+}  // namespace
 
 absl::StatusOr<int> RunJob(const CommonOptions& common, const JobOptions& options) {
-  const auto job = DaemonClient(common.socket).GetJob(options.job_id, options.run);
+  v1::GetJobRequest request = options.request;
+  request.set_without_timeline(!common.json && !options.html_file);
+  const auto job = FindJob(common, options.source, request);
   if (!job.ok()) return job.status();
-  std::cout << (common.json ? ToJson(*job) : FormatJob(*job));
+  if (options.html_file) ROOFLINED_RETURN_IF_ERROR(WritePage(*options.html_file, JobPage(*job)));
+  ROOFLINED_RETURN_IF_ERROR(Print(common.json ? ToJson(*job) : FormatJob(*job)));
   return 0;
 }
 
 absl::StatusOr<int> RunJobs(const CommonOptions& common, const JobsOptions& options) {
   const std::uint32_t limit =
       options.all ? UINT32_MAX : options.limit.value_or(common.json || options.csv ? 500 : 50);
-  const DaemonClient daemon(common.socket);
   v1::ListJobsRequest request = options.request;
-  v1::ListJobsResponse list;
-  do {
-    request.set_page_size(limit - list.jobs_size());
-    auto page = daemon.ListJobs(request);
-    if (!page.ok()) return page.status();
-    for (v1::JobRecord& job : *page->mutable_jobs()) *list.add_jobs() = std::move(job);
-    if (!page->warning().empty()) list.set_warning(page->warning());
-    list.set_next_page_token(page->next_page_token());
-    request.set_page_token(page->next_page_token());
-  } while (!list.next_page_token().empty() && std::cmp_less(list.jobs_size(), limit));
+  request.set_page_size(limit);
+  const auto list = FindJobs(common, options.source, request);
+  if (!list.ok()) return list.status();
 
-  std::cout << (common.json   ? ToJson(list)
-                : options.csv ? FormatJobCsv(list)
-                              : FormatJobList(list))
-            << std::flush;
-  if (!std::cout) return absl::DataLossError("cannot write the list; is the disk full?");
-  if (!list.next_page_token().empty()) {
+  ROOFLINED_RETURN_IF_ERROR(Print(common.json   ? ToJson(*list)
+                                  : options.csv ? FormatJobCsv(*list)
+                                                : FormatJobList(*list)));
+  if (!list->next_page_token().empty()) {
     std::cerr << "rooflinectl: these are the latest " << limit
               << "; --limit N or --all gives more\n";
   }
-  if (!list.warning().empty())
-    return absl::UnavailableError("the list is incomplete: " + list.warning());
+  if (!list->warning().empty())
+    return absl::UnavailableError("the list is incomplete: " + list->warning());
+  return 0;
+}
+
+absl::StatusOr<int> RunCompare(const CommonOptions& common, const CompareOptions& options) {
+  std::vector<Contender> contenders;
+  for (const std::string& word : options.runs) {
+    auto contender = FindContender(common, options.source, word);
+    if (!contender.ok()) return contender.status();
+    contenders.push_back(*std::move(contender));
+  }
+  const v1::CompareReport report = Compare(contenders);
+  if (options.html_file)
+    ROOFLINED_RETURN_IF_ERROR(WritePage(*options.html_file, ComparisonPage(report)));
+  ROOFLINED_RETURN_IF_ERROR(Print(common.json ? ToJson(report) : FormatComparison(report)));
   return 0;
 }
 

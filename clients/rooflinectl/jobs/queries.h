@@ -4,15 +4,15 @@
 #include <optional>
 #include <string>
 
-#include "clients/rooflinectl/commands.h"
-#include "rooflined/v1/job_service.pb.h"
+#include "clients/rooflinectl/jobs/finder.h"
 
 // Each prints its result, and returns the exit code or the error to print.
 namespace rooflined::ctl {
 
 struct JobOptions {
-  std::string job_id;
-  std::optional<std::uint32_t> run;
+  v1::GetJobRequest request;
+  SourceOptions source;
+  std::optional<std::string> html_file;
 };
 
 absl::StatusOr<int> RunJob(const CommonOptions& common, const JobOptions& options);
@@ -20,11 +20,21 @@ absl::StatusOr<int> RunJob(const CommonOptions& common, const JobOptions& option
 struct JobsOptions {
   // Only its filters.
   v1::ListJobsRequest request;
+  SourceOptions source;
   std::optional<std::uint32_t> limit;
   bool all = false;
   bool csv = false;
 };
 
 absl::StatusOr<int> RunJobs(const CommonOptions& common, const JobsOptions& options);
+
+struct CompareOptions {
+  // Job ids and files.
+  std::vector<std::string> runs;
+  SourceOptions source;
+  std::optional<std::string> html_file;
+};
+
+absl::StatusOr<int> RunCompare(const CommonOptions& common, const CompareOptions& options);
 
 }  // namespace rooflined::ctl

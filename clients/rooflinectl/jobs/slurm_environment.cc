@@ -15,7 +15,7 @@ namespace rooflined::ctl {
 namespace {
 
 // Even if every byte is replaced, all texts together fit in one request.
-constexpr std::size_t kLongestText = 2048;
+constexpr std::size_t kLongestText = 1800;
 
 using Details = v1::JobDetails;
 
@@ -27,13 +27,17 @@ constexpr auto kTexts = std::to_array<std::pair<const char*, std::string* (Detai
     {"SLURM_JOB_COMMENT", &Details::mutable_comment},
     {"SLURM_JOB_CONSTRAINTS", &Details::mutable_constraints},
     {"SLURMD_NODENAME", &Details::mutable_node_name},
-    {"SLURM_JOB_NODELIST", &Details::mutable_node_list},
     {"SLURM_JOB_SLUID", &Details::mutable_sluid},
+    {"SLURM_JOB_NAME", &Details::mutable_name},
+    {"SLURM_ARRAY_JOB_ID", &Details::mutable_array_job_id},
 });
 
+std::string Shortened(absl::string_view text) {
+  return ValidUtf8(text.substr(0, kLongestText)) + (text.size() > kLongestText ? " (...)" : "");
+}
+
 std::string Text(const Environment& environment, const char* name) {
-  const absl::string_view text = absl::NullSafeStringView(environment(name));
-  return ValidUtf8(text.substr(0, kLongestText)) + (text.size() > kLongestText ? "..." : "");
+  return Shortened(absl::NullSafeStringView(environment(name)));
 }
 
 std::optional<std::uint32_t> Integer(const Environment& environment, const char* name) {
@@ -54,8 +58,9 @@ absl::StatusOr<Request> ReadIdentity(const Environment& environment) {
 
   Details& details = *request.mutable_details();
   for (const auto& [name, field] : kTexts) *(details.*field)() = Text(environment, name);
-  // Before 23.02 it has only this name.
-  if (details.node_list().empty()) details.set_node_list(Text(environment, "SLURM_NODELIST"));
+  details.set_node_list(Shortened(ReadNodeList(environment)));
+  if (const auto task = Integer(environment, "SLURM_ARRAY_TASK_ID"))
+    details.set_array_task_id(*task);
   if (const auto nodes = Integer(environment, "SLURM_JOB_NUM_NODES"))
     details.set_node_count(*nodes);
   if (const auto count = Integer(environment, "SLURM_JOB_RESTART_COUNT"))
@@ -64,6 +69,12 @@ absl::StatusOr<Request> ReadIdentity(const Environment& environment) {
 }
 
 }  // namespace
+
+std::string ReadNodeList(const Environment& environment) {
+  const char* list = environment("SLURM_JOB_NODELIST");
+  // Before 23.02, a node's hooks have only this name.
+  return std::string(absl::NullSafeStringView(list ? list : environment("SLURM_NODELIST")));
+}
 
 absl::StatusOr<v1::BeginJobRequest> ReadPrologEnvironment(const Environment& environment) {
   return ReadIdentity<v1::BeginJobRequest>(environment);

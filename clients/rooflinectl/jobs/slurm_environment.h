@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 #include <absl/status/statusor.h>
 
@@ -12,6 +13,9 @@ namespace rooflined::ctl {
 
 // Like getenv.
 using Environment = std::function<const char*(const char*)>;
+
+// The whole hostlist, which a request may have cut short.
+std::string ReadNodeList(const Environment& environment);
 
 absl::StatusOr<v1::BeginJobRequest> ReadPrologEnvironment(const Environment& environment);
 absl::StatusOr<v1::EndJobRequest> ReadEpilogEnvironment(const Environment& environment);

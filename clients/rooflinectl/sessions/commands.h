@@ -22,7 +22,7 @@ struct MeasureOptions {
   // Unset where the user chose none.
   std::optional<v1::Scope> scope;
   std::optional<Duration> duration, period;
-  bool per_cpu = false, csv = false;
+  bool per_cpu = false, csv = false, until_input = false;
   std::optional<std::string> output;
 };
 

@@ -7,7 +7,7 @@
 #include <absl/strings/str_format.h>
 
 #include "clients/rooflinectl/daemon_client.h"
-#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/json.h"
 #include "clients/rooflinectl/sessions/commands.h"
 #include "clients/rooflinectl/sessions/event_syntax.h"
 #include "clients/rooflinectl/sessions/group.h"

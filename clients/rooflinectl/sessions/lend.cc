@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "clients/rooflinectl/daemon_client.h"
-#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/json.h"
 #include "clients/rooflinectl/sessions/commands.h"
 #include "clients/rooflinectl/sessions/ending.h"
 #include "clients/rooflinectl/sessions/process.h"

@@ -1,9 +1,11 @@
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
 #include <set>
+#include <thread>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -163,6 +165,14 @@ class Measurer {
   double printed_seconds_ = 0;
 };
 
+void StopAtInput() {
+  std::thread([] {
+    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+    while (poll(&input, 1, -1) < 0) continue;
+    kill(getpid(), SIGTERM);
+  }).detach();
+}
+
 bool StartsTasksElsewhere(const std::string& program) {
   return std::filesystem::path(program).filename() == "srun";
 }
@@ -175,7 +185,12 @@ absl::StatusOr<int> RunSession(const CommonOptions& common, const MeasureOptions
   own_job.set_job_id(SlurmJobId());
   Measurer measurer(common, options, STDOUT_FILENO);
   ROOFLINED_RETURN_IF_ERROR(measurer.Begin(options.scope.value_or(own_job)));
-  if (!options.duration && isatty(STDERR_FILENO) != 0) std::cerr << "Measuring until Ctrl-C.\n";
+  if (options.until_input) {
+    StopAtInput();
+    std::cerr << "Measuring until input comes or ends.\n";
+  } else if (!options.duration && isatty(STDERR_FILENO) != 0) {
+    std::cerr << "Measuring until Ctrl-C.\n";
+  }
 
   Recorder& recorder = measurer.recorder();
   const Clock::time_point end =

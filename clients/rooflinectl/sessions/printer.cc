@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <iostream>
 
-#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/json.h"
 #include "clients/rooflinectl/sessions/report.h"
 #include "daemon/host/system_error.h"
 

@@ -51,8 +51,10 @@ absl::Status Recorder::Open() {
 }
 
 void Recorder::Schedule(Clock::duration cost) {
+  // One slow read means that we were held up, and not that reads are dear.
+  const Clock::duration usual = std::min(std::exchange(last_cost_, cost), cost);
   // Switching interrupts the CPUs, so it gets at most a tenth of the time.
-  pause_ = stream_ && turns_.size() > 1 ? std::max(turn_length_, 10 * cost) : kLongestPause;
+  pause_ = stream_ && turns_.size() > 1 ? std::max(turn_length_, 10 * usual) : kLongestPause;
   read_due_ = Clock::now() + pause_;
 }
 

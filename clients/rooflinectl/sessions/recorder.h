@@ -59,7 +59,7 @@ class Recorder {
 
   std::vector<v1::Turn> turns_;
   std::size_t turn_ = 0, turns_in_round_ = 0;
-  Clock::duration turn_length_{}, pause_{};
+  Clock::duration turn_length_{}, pause_{}, last_cost_{};
   std::optional<Clock::time_point> start_;
   Clock::time_point read_due_, period_due_ = Clock::time_point::max();
 

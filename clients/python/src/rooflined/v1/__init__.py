@@ -1,0 +1,1 @@
+"""The messages of the gRPC API, as scripts/generate-python makes them."""

@@ -1,0 +1,81 @@
+#include "clients/rooflinectl/compare/comparison.h"
+
+#include <set>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/text.h"
+
+namespace rooflined::ctl {
+namespace {
+
+using Model = const std::string&;
+using Setting = const v1::NodeSetting&;
+
+std::string Smt(Model, Setting setting) {
+  if (setting.threads_per_core() == 0) return "";
+  return setting.threads_per_core() > 1 ? "on" : "off";
+}
+
+std::string NumaLayout(Model, Setting setting) {
+  if (!setting.has_numa_nodes()) return "";
+  return absl::StrCat(setting.numa_nodes(), setting.numa_nodes() == 1 ? " node on " : " nodes on ",
+                      setting.sockets(), setting.sockets() == 1 ? " socket" : " sockets");
+}
+
+std::string HugePages(Model, Setting setting) {
+  if (setting.transparent_huge_pages().empty() && !setting.has_reserved_huge_page_bytes())
+    return "";
+  const std::string& transparent = setting.transparent_huge_pages();
+  const double reserved = setting.reserved_huge_page_bytes();
+  return absl::StrCat("transparent ", transparent.empty() ? "never" : transparent,
+                      reserved > 0 ? ", " + WithPrefix(reserved, "B") + " reserved" : "");
+}
+
+// Each gives "" for what is not known.
+constexpr auto kSettings = std::to_array<std::pair<const char*, std::string (*)(Model, Setting)>>({
+    {"CPU model", [](Model model, Setting) { return model; }},
+    {"Kernel", [](Model, Setting setting) { return setting.kernel_release(); }},
+    {"Governor", [](Model, Setting setting) { return setting.governor(); }},
+    {"SMT", Smt},
+    {"NUMA layout", NumaLayout},
+    {"Huge pages", HugePages},
+});
+
+void AddRatios(const v1::ComparedRun& first, v1::ComparedRun& run) {
+  for (const ComparedFigure& figure : kComparedFigures) {
+    const v1::Figure& base = (first.*figure.get)();
+    const v1::Figure& own = (run.*figure.get)();
+    if (!own.has_value() || !(base.value() > 0)) continue;
+    if (figure.is_total && (IsPartial(own) || IsPartial(base))) continue;
+    (*run.mutable_against_first())[figure.field] = own.value() / base.value();
+  }
+}
+
+}  // namespace
+
+v1::CompareReport Compare(const std::vector<Contender>& contenders) {
+  v1::CompareReport report;
+  for (const Contender& contender : contenders)
+    AddRatios(contenders.front().run, *report.add_runs() = contender.run);
+
+  for (const auto& [name, describe] : kSettings) {
+    v1::SettingDifference difference;
+    difference.set_setting(name);
+    for (const Contender& contender : contenders) {
+      std::set<std::string> values;
+      for (const auto& [model, setting] : contender.settings)
+        values.insert(describe(model, setting));
+      values.erase("");
+      difference.add_values(Printable(absl::StrJoin(values, " and ")));
+    }
+    if (std::set(difference.values().begin(), difference.values().end()).size() > 1)
+      *report.add_differences() = std::move(difference);
+  }
+  return report;
+}
+
+}  // namespace rooflined::ctl

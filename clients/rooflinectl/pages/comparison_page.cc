@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+
+#include "clients/rooflinectl/analysis/roof.h"
+#include "clients/rooflinectl/compare/table.h"
+#include "clients/rooflinectl/output.h"
+#include "clients/rooflinectl/pages/chart.h"
+#include "clients/rooflinectl/pages/pages.h"
+#include "clients/rooflinectl/pages/roofline.h"
+#include "clients/rooflinectl/pages/timelines.h"
+#include "clients/rooflinectl/text.h"
+
+namespace rooflined::ctl {
+namespace {
+
+bool LookAlike(const v1::Roof& a, const v1::Roof& b) {
+  const auto near = [](const v1::Ceiling& x, const v1::Ceiling& y) {
+    return std::abs(x.value() - y.value()) <= 0.02 * x.value();
+  };
+  return near(a.memory_bytes_per_second(), b.memory_bytes_per_second()) &&
+         near(a.double_flops_per_second(), b.double_flops_per_second());
+}
+
+Html RooflineOf(const v1::CompareReport& report) {
+  std::vector<PlottedRoof> roofs;
+  std::vector<PlottedWork> works;
+  for (const v1::ComparedRun& run : report.runs()) {
+    const std::string number = absl::StrCat(works.size() + 1);
+    const std::string colour = ColourClass(works.size());
+    const v1::Figure& intensity = run.flops_per_byte();
+    works.push_back({"run " + colour, number, run.name(), intensity.value(),
+                     run.flops_per_second().value(),
+                     !intensity.has_value()                  ? "it has no intensity"
+                     : intensity.method() > v1::METHOD_EXACT ? MethodWord(intensity)
+                                                             : ""});
+    const auto same = std::ranges::find_if(
+        roofs, [&](const PlottedRoof& each) { return LookAlike(*each.roof, run.roof()); });
+    if (same == roofs.end()) {
+      roofs.push_back({&run.roof(), roofs.empty() ? "" : colour, "Roof of " + number});
+    } else {
+      same->owner += ", " + number;
+    }
+  }
+  for (PlottedRoof& roof : roofs) roof.owner = roofs.size() > 1 ? roof.owner + ". " : "";
+  return Roofline(roofs, works);
+}
+
+Html Figures(const v1::CompareReport& report) {
+  std::vector<std::string> headings{""};
+  for (int number = 1; number <= report.runs_size(); ++number)
+    headings.push_back(absl::StrCat("Run ", number));
+  Html rows;
+  for (const ComparedRow& row : RowsOf(report)) {
+    Html cells = Tag("th", "", row.label);
+    for (const auto& [value, ratio] : row.cells)
+      cells << Tag("td", "", value, Tag("small", "", ratio));
+    rows << Tag("tr", "", cells);
+  }
+  Html html = Table("runs", headings, rows);
+  for (const std::string& note : NotesOf(report)) html << Tag("p", "quiet", note);
+  return html;
+}
+
+Html Differences(const v1::CompareReport& report) {
+  if (report.differences().empty()) return Tag("p", "", kNoDifferences);
+  Html items;
+  for (const v1::SettingDifference& difference : report.differences()) {
+    items << Tag("dt", "", difference.setting());
+    for (const std::string& line : Describe(difference)) items << Tag("dd", "", line);
+  }
+  return Tag("dl", "differences", items);
+}
+
+}  // namespace
+
+std::string ComparisonPage(const v1::CompareReport& report) {
+  const std::string title = absl::StrCat("A comparison of ", report.runs_size(), " runs");
+  Html header = Tag("h1", "", title);
+  if (std::ranges::any_of(report.runs(), &v1::ComparedRun::simulated)) header << SimulatedBanner();
+  Html names;
+  for (int i = 0; i < report.runs_size(); ++i) {
+    names << MarkerKey(ColourClass(i), absl::StrCat(i + 1), TitleOf(report.runs(i)));
+  }
+  return (Tag("header", "", header, Tag("ul", "legend", names))
+          << Section("Each against the first", Figures(report))
+          << Section("Differences in the setting", Differences(report))
+          << Section("Roofline", RooflineOf(report)))
+      .AsPage(title);
+}
+
+}  // namespace rooflined::ctl

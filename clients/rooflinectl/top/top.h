@@ -1,0 +1,10 @@
+#pragma once
+
+#include "clients/rooflinectl/commands.h"
+
+namespace rooflined::ctl {
+
+// With no terminal, or with --json, it prints one report after the other.
+absl::StatusOr<int> RunTop(const CommonOptions& common, Duration period);
+
+}  // namespace rooflined::ctl

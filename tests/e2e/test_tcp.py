@@ -1,0 +1,157 @@
+"""gRPC over TCP: TLS, MUNGE, and the limits on strangers."""
+
+import contextlib
+import os
+import socket
+
+import api
+import grpc
+import pytest
+from cluster import Munge, make_certificate, needs_munge
+from harness import needs_root, one_line, run, wait_for
+from jobs import hook
+
+pytestmark = needs_munge
+NOBODY = 65534
+
+
+@pytest.fixture
+def over_tls(cluster):
+    """Gives a service of node 1 or 2."""
+    with contextlib.ExitStack() as channels:
+
+        def open_service(name, node=1):
+            tls = grpc.ssl_channel_credentials(cluster.certificate.read_bytes())
+            options = [("grpc.ssl_target_name_override", "rooflined")]
+            options += [("grpc.enable_http_proxy", 0)]
+            channel = grpc.secure_channel(f"127.0.0.{node}:{cluster.port}", tls, options)
+            return api.Service(channels.enter_context(channel), name)
+
+        yield open_service
+
+
+def credential(cluster, node=1, **options):
+    return [("munge-credential", cluster.munges[0].encode(f"rooflined.v1 {node}", **options))]
+
+
+def refusal(call, **fields):
+    with pytest.raises(grpc.RpcError) as caught:
+        answer = call(**fields)
+        next(answer)
+    return caught.value.code(), caught.value.details()
+
+
+def test_it_is_off_unless_asked_for_and_then_tls_only(simulate, folder):
+    assert "TLS" not in simulate().log()
+    result = run("rooflined", "--check-config", "--grpc.listen-address", "127.0.0.1:0")
+    assert result.returncode == 1 and "set grpc.certificate and grpc.private_key" in result.stderr
+
+    certificate, _ = make_certificate(folder, "one")
+    _, other_key = make_certificate(folder, "other")
+    for key, complaint in ((other_key, "its own key"), (folder / "none", "check grpc.private_key")):
+        config = f"grpc = {{certificate = '{certificate}', private_key = '{key}'}}"
+        with pytest.raises(AssertionError, match=complaint):
+            simulate("--grpc.listen-address", "127.0.0.1:0", config=config)
+
+
+def test_a_caller_without_tls_gets_nothing(cluster):
+    cluster.add(1)
+    with grpc.insecure_channel(f"127.0.0.1:{cluster.port}", [("grpc.enable_http_proxy", 0)]) as to:
+        code, _ = refusal(api.Service(to, "Node").DescribeNode, metadata=credential(cluster))
+    assert code == grpc.StatusCode.UNAVAILABLE
+
+
+def test_every_method_needs_a_credential(cluster, over_tls):
+    cluster.add(1)
+    for name in ("Node", "Job", "Session"):
+        service = over_tls(name)
+        for method in service.descriptor.methods:
+            code, text = refusal(getattr(service, method.name))
+            assert code == grpc.StatusCode.UNAUTHENTICATED and "MUNGE" in text, method.name
+
+
+def test_forged_replayed_and_misdirected_credentials_are_refused(cluster, over_tls, folder):
+    cluster.add(1)
+    cluster.add(2)
+    describe = over_tls("Node").DescribeNode
+
+    def why(metadata, call=describe):
+        code, text = refusal(call, metadata=metadata)
+        assert code == grpc.StatusCode.UNAUTHENTICATED
+        return text
+
+    good = credential(cluster)
+    assert describe(metadata=good).caller_uid == os.getuid()
+    assert "Replayed" in why(good)
+    # The other node's munged has not seen it.
+    assert "made for another node than '2'" in why(good, over_tls("Node", node=2).DescribeNode)
+    assert "another node" in why([("munge-credential", cluster.munges[0].encode(""))])
+
+    cluster.munges.append(Munge(folder, "stranger", key="other"))
+    assert "Invalid" in why([("munge-credential", cluster.munges[-1].encode("rooflined.v1 1"))])
+    ((key, text),) = credential(cluster)
+    assert "Invalid" in why([(key, text[:60] + ("A" if text[60] != "A" else "B") + text[61:])])
+    assert "MUNGE refused" in why([(key, "root")])
+
+    cluster.munges[1].close()
+    assert "cannot reach its munged" in refusal(describe, metadata=credential(cluster))[1]
+
+
+@needs_root
+def test_the_sockets_rules_hold(cluster, over_tls):
+    node = cluster.add(1)
+    hook(node, "prolog", 7, uid=1000)
+    hook(node, "prolog", 8, uid=NOBODY)
+    jobs, sessions = over_tls("Job"), over_tls("Session")
+
+    def nobody():
+        return credential(cluster, user=NOBODY)
+
+    denied = grpc.StatusCode.PERMISSION_DENIED
+    assert jobs.GetJob(job_id="8", metadata=nobody()).job.uid == NOBODY
+    assert refusal(jobs.GetJob, job_id="7", metadata=nobody())[0] == grpc.StatusCode.NOT_FOUND
+    assert [job.job_id for job in jobs.ListJobs(metadata=nobody()).jobs] == ["8"]
+    assert refusal(jobs.EndJob, job_id="8", metadata=nobody())[0] == denied
+    assert refusal(sessions.Borrow, metadata=nobody())[0] == denied
+    flops = {"events": [{"name": "flops"}], "duration_seconds": 0.05}
+    assert refusal(sessions.OpenSession, **flops, metadata=nobody())[0] == denied
+
+    assert len(jobs.ListJobs(metadata=credential(cluster)).jobs) == 2
+    *_, last = sessions.OpenSession(**flops, metadata=credential(cluster))
+    assert last.ended.totals.counts[0].figure.value > 0
+
+
+def test_a_wrong_certificate_is_refused(cluster, folder):
+    node = cluster.add(1, config=f"jobs.slurm_user = '{os.getuid()}'")
+    hook(node, "prolog", 7)
+
+    def complaint(**changes):
+        return one_line(
+            cluster.ctl("job", 7, "--nodes", 1, config=cluster.config(**changes)).stderr
+        )
+
+    assert complaint() == ""
+    other, key = make_certificate(folder, "other")
+    assert "1: its certificate is not trusted" in complaint(ca_certificate=other)
+    assert "1: its certificate is for another name" in complaint(server_name="elsewhere")
+    assert "1: its certificate is for another name" in complaint(server_name="")
+    assert "holds no certificate" in complaint(ca_certificate=key)
+
+
+def test_strangers_connections_are_bounded_and_leave_nothing(cluster):
+    node = cluster.add(1, config=f"jobs.slurm_user = '{os.getuid()}'")
+    hook(node, "prolog", 7)
+    before = node.descriptors()
+    with contextlib.ExitStack() as stack:
+        address, source = ("127.0.0.1", cluster.port), ("127.0.0.9", 0)
+        peers = [
+            stack.enter_context(socket.create_connection(address, 30, source)) for _ in range(100)
+        ]
+        assert peers[-1].recv(1) == b""
+        assert node.descriptors() <= before + 64
+        assert cluster.ctl("job", 7, "--nodes", 1).returncode == 0
+        for peer in peers[:50]:
+            with contextlib.suppress(OSError):
+                peer.sendall(b"GET / HTTP/1.0\r\n\r\n")
+    wait_for(lambda: node.descriptors() <= before, "the connections to go")
+    assert len(node.log().splitlines()) < 10, node.log()
