@@ -213,6 +213,21 @@ TEST(PhasesTest, RecurringStretchesAreOnePhase) {
   EXPECT_EQ(phases[1].stretches.size(), 4);
 }
 
+TEST(PhasesTest, APointThatBlendsTwoPhasesIsNoThird) {
+  v1::Timeline timeline;
+  for (const double gigaflops : {1, 1, 1, 50, 100, 100, 50, 1, 1, 400, 1}) {
+    v1::TimelinePoint& point = *timeline.add_points();
+    point.set_end_seconds(timeline.points_size());
+    point.set_flops(gigaflops * 1e9);
+    point.set_memory_read_bytes(1e9);
+    point.set_flops_counted_seconds(1);
+    point.set_memory_counted_seconds(1);
+  }
+  std::vector<double> rates;
+  for (const ctl::Phase& phase : ctl::PhasesOf(timeline)) rates.push_back(phase.flops_per_second());
+  EXPECT_THAT(rates, ElementsAre(1e9, 100e9, 400e9));
+}
+
 TEST(SettingTest, ARecordKeepsTheOneThatHeldWhileItRan) {
   constexpr const char* kGovernor = "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor";
   JobRig rig(NodeOf(kZen4));

@@ -132,6 +132,8 @@ def test_everything_is_plotted_where_its_figures_say(browser, show, width):
         (line,) = browser.execute_script(CORNERS, f"polyline.{name}")
         assert [read(*line[i]) for i in (7, 8, -1)] == near((40, early), (40, late), (100, late))
     assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+    figures = "return document.querySelector('.figures').getBoundingClientRect().right"
+    assert browser.execute_script(figures) <= width
 
 
 def test_a_gap_is_not_drawn_and_measured_ceilings_say_so(browser, show):

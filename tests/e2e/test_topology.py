@@ -56,6 +56,7 @@ def test_a_rome_node_with_eight_gpus(rome, simulate):
     check_rome(report)
     assert [each["channels"] for each in report["sockets"]] == [list(range(8))] * 2
     text = topology("--root", rome, socket=daemon.socket)
+    assert text.count("AMD EPYC 7742") == 2
     assert "Active memory channels: 8 (0-7)" in text and "SIMULATED" in text
     assert "\n    Switch 0000:c1:00.0: PCIe 4.0 x16, 31.5 GB/s\n      GPU 0000:c3:00.0 NVI" in text
     assert "PCIe 4.0 x8 of x16" in text and text.count("Switch") == 4

@@ -1,6 +1,7 @@
 #include "clients/rooflinectl/analysis/phases.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 
@@ -29,6 +30,14 @@ std::vector<Phase> PointsOf(const v1::Timeline& timeline) {
   return points;
 }
 
+bool LiesBetween(const Phase& before, const Phase& point, const Phase& after) {
+  return std::ranges::all_of(
+      std::array{&Phase::flops_per_second, &Phase::bytes_per_second}, [&](const auto rate) {
+        const auto [low, high] = std::minmax({(before.*rate)(), (after.*rate)()});
+        return (point.*rate)() >= 0.9 * low && (point.*rate)() <= 1.1 * high;
+      });
+}
+
 void Extend(Phase& phase, const Phase& point) {
   phase.seconds += point.seconds;
   phase.flops += point.flops;
@@ -54,12 +63,21 @@ std::vector<Phase> PhasesOf(const v1::Timeline& timeline) {
     return std::max(a, b) <= kAlikeWithin * std::max(std::min(a, b), noise);
   };
 
+  const auto same_rates = [&](const Phase& a, const Phase& b) {
+    return alike(a.flops_per_second(), b.flops_per_second(), flop_noise) &&
+           alike(a.bytes_per_second(), b.bytes_per_second(), byte_noise);
+  };
+
   std::vector<Phase> phases;
-  for (const Phase& point : points) {
-    const auto same = std::ranges::find_if(phases, [&](const Phase& phase) {
-      return alike(phase.flops_per_second(), point.flops_per_second(), flop_noise) &&
-             alike(phase.bytes_per_second(), point.bytes_per_second(), byte_noise);
-    });
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Phase& point = points[i];
+    // A point in which one phase gave way to the next is a blend, and no phase of its own.
+    if (i > 0 && i + 1 < points.size() && LiesBetween(points[i - 1], point, points[i + 1]) &&
+        !same_rates(points[i - 1], point) && !same_rates(point, points[i + 1])) {
+      continue;
+    }
+    const auto same =
+        std::ranges::find_if(phases, [&](const Phase& phase) { return same_rates(phase, point); });
     if (same == phases.end()) {
       phases.push_back(point);
     } else {

@@ -31,8 +31,8 @@ std::string TellOfIdleCpus(E e) {
 
 std::string TellOfNodeImbalance(E e) {
   return absl::StrFormat(
-      "Imbalance between nodes: for each core, the mean node did %s of the FLOPs of the busiest, "
-      "and %s the least.",
+      "Imbalance between nodes: core for core, the mean node did %s of the FLOPs of the busiest. "
+      "The slowest is %s.",
       Percent(e.node_evenness), e.slowest_node);
 }
 

@@ -158,9 +158,9 @@ std::vector<Fact> BalanceFacts(const v1::JobRecord& job) {
   }
   if (const v1::NodeBalance& balance = job.balance(); job.has_balance()) {
     const v1::Spread& nodes = balance.core_flops_per_second();
-    facts.push_back(
-        {"Imbalance", absl::StrCat("the mean node is ", Percent(balance.imbalance()),
-                                   " below the fastest, at ", Flops(nodes.greatest()), " a core")});
+    facts.push_back({"Imbalance", absl::StrCat("the mean node is ", Percent(balance.imbalance()),
+                                               " below the fastest, which has ",
+                                               Flops(nodes.greatest()), " a core")});
     facts.push_back({"Slowest node", absl::StrCat(Printable(balance.slowest_node()), ", at ",
                                                   Flops(nodes.least()), " a core")});
   }

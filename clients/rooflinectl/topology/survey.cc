@@ -58,6 +58,8 @@ absl::StatusOr<Topology> Load(const TopologyOptions& options) {
   if (options.root != "/") setenv("HWLOC_FSROOT", options.root.c_str(), /*replace=*/1);
   if (hwloc_topology_init(&raw) != 0) return SystemError(errno, "cannot start hwloc");
   Topology topology(raw, hwloc_topology_destroy);
+  // It would run on every CPU, and under --root tell of the wrong machine.
+  hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   // Inside a job, too, this is about the whole node.
   hwloc_topology_set_flags(raw, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   hwloc_topology_set_io_types_filter(raw, HWLOC_TYPE_FILTER_KEEP_ALL);
