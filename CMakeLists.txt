@@ -23,7 +23,7 @@ foreach(package absl gRPC prometheus-cpp civetweb spdlog CLI11 muparser tomlplus
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 find_package(PkgConfig REQUIRED)
-foreach(package hwloc libacl munge ncurses)
+foreach(package hwloc libacl libsystemd munge ncurses)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
@@ -44,6 +44,8 @@ add_subdirectory(daemon/rpc)
 add_subdirectory(daemon/app)
 add_subdirectory(daemon/sim)
 add_subdirectory(clients/rooflinectl)
+
+include(cmake/Install.cmake)
 
 if(ROOFLINED_TESTS)
   add_subdirectory(tests)

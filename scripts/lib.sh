@@ -7,7 +7,7 @@ build_packages=(
   cmake g++ ninja-build pkg-config
   libabsl-dev libacl1-dev libcivetweb-dev libcli11-dev libgrpc++-dev libhwloc-dev libmunge-dev
   libmuparser-dev libncurses-dev libpfm4-dev libprotobuf-dev libspdlog-dev libsqlite3-dev
-  libssl-dev libtomlplusplus-dev libutfcpp-dev prometheus-cpp-dev protobuf-compiler
+  libssl-dev libsystemd-dev libtomlplusplus-dev libutfcpp-dev prometheus-cpp-dev protobuf-compiler
   protobuf-compiler-grpc
 )
 
@@ -46,12 +46,19 @@ unpack_server() {
   (cd "$folder" && apt-get download -qq "$package" >&2 && dpkg-deb -x "$package"_*.deb .)
 }
 
+install_dashboard_tools() {
+  command -v npm >/dev/null || install_packages npm
+  local folder=deploy/grafana/generator
+  [[ $folder/node_modules -nt $folder/package-lock.json ]] ||
+    npm ci --prefix "$folder" --silent --no-audit --no-fund >&2
+}
+
 # build PRESET [CMAKE_OPTION...]
 build() {
   local preset=$1
   shift
   install_packages "${build_packages[@]}"
-  [[ $preset != asan ]] || install_packages g++-11
+  [[ $preset != asan && $preset != package ]] || install_packages g++-11
   if (($#)) || [[ ! -f build/$preset/build.ninja ]]; then
     cmake --preset "$preset" --log-level=WARNING "$@" >/dev/null
   fi

@@ -58,8 +58,9 @@ absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& 
 
     v1::StatusReport report = MakeStatusReport(node->node(), *before, *after);
     *report.mutable_loans() = loans->loans();
-    std::cout << (common.json ? ToJson(report, /*one_line=*/options.repeat)
-                              : FormatStatus(report) + (options.repeat ? "\n" : ""))
+    std::cout << (options.line_protocol ? FormatLineProtocol(report, options.units)
+                  : common.json         ? ToJson(report, /*one_line=*/options.repeat)
+                                        : FormatStatus(report) + (options.repeat ? "\n" : ""))
               << std::flush;
     before = std::move(after);
   } while (options.repeat && std::cout);

@@ -6,6 +6,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "clients/rooflinectl/line_protocol.h"
 #include "daemon/host/time.h"
 
 namespace rooflined {
@@ -28,6 +29,8 @@ struct StatusOptions {
   Duration window = std::chrono::seconds(1);
   // Goes on with one report for each window.
   bool repeat = false;
+  bool line_protocol = false;
+  LineUnits units;
 };
 
 absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& options);

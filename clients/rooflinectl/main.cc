@@ -49,16 +49,43 @@ CLI::Option* AddDuration(CLI::App& command, const char* flag, const char* help, 
       [=](const std::string& text) { return ParseDuration(text, least, most); }, store);
 }
 
-Command DefineStatus(CLI::App& command) {
+void AddLineProtocol(CLI::App& command, CLI::Option* json, StatusOptions* options) {
+  CLI::Option* lines =
+      command.add_flag("--line-protocol", options->line_protocol, "Print lines for ClusterCockpit")
+          ->excludes(json);
+  const auto add = [&](const char* flag, const char* help, auto* target, auto parse) {
+    AddParsed(command, flag, "UNIT", help, parse, [=](auto value) {
+      *target = value;
+    })->needs(lines);
+  };
+  add("--flops-unit", "Of flops_any: F/s, MF/s or GF/s (F/s)", &options->units.flops_per_second,
+      [](const std::string& text) {
+        return ParseChoice<double>(text, {{"F/s", 1}, {"MF/s", 1e6}, {"GF/s", 1e9}});
+      });
+  add("--bandwidth-unit", "Of mem_bw: B/s, MB/s or GB/s (MB/s)", &options->units.bytes_per_second,
+      [](const std::string& text) {
+        return ParseChoice<double>(text, {{"B/s", 1}, {"MB/s", 1e6}, {"GB/s", 1e9}});
+      });
+  add("--time-unit", "Of the timestamps: ns or s (ns)", &options->units.time_in_seconds,
+      [](const std::string& text) {
+        return ParseChoice<bool>(text, {{"ns", false}, {"s", true}});
+      });
+}
+
+Command DefineStatus(CLI::App& command, CLI::Option* json) {
   const auto options = std::make_shared<StatusOptions>();
   const auto add = [&](const char* flag, const char* help, bool repeat) {
     return AddParsed(
         command, flag, "DURATION", help,
         [](const std::string& text) { return ParseDuration(text, 1s, 1h); },
-        [=](Duration window) { *options = {window, repeat}; });
+        [=](Duration window) {
+          options->window = window;
+          options->repeat = repeat;
+        });
   };
   CLI::Option* duration = add("--duration", "Measure for this long (1s)", false);
   add("--every", "Go on reporting, at this period", true)->excludes(duration);
+  AddLineProtocol(command, json, options.get());
   return [=](const CommonOptions& common) { return RunStatus(common, *options); };
 }
 
@@ -300,7 +327,8 @@ int Main(int argc, char** argv) {
   const auto add = [&](const char* name, const char* help, const auto& define) {
     commands[name] = define(*app.add_subcommand(name, help));
   };
-  add("status", "Memory traffic, FLOP/s and power of each socket", DefineStatus);
+  add("status", "Memory traffic, FLOP/s and power of each socket",
+      [&](CLI::App& status) { return DefineStatus(status, json); });
   add("top", "The same live, with channels, jobs and sessions", DefineTop);
   add("topology", "Sockets, NUMA nodes, channels, GPUs and NICs", DefineTopology);
   add("jobs", "Slurm's jobs, the latest first",

@@ -1,5 +1,7 @@
 #include "clients/rooflinectl/status.h"
 
+#include <algorithm>
+
 #include "clients/rooflinectl/window.h"
 
 namespace rooflined::ctl {
@@ -25,6 +27,19 @@ v1::Figure Traffic(const Window& window, const v1::Totals& totals) {
   return both;
 }
 
+v1::Figure Quotient(v1::Figure above, const v1::Figure& below) {
+  // With gaps, the two need not be of the same time and CPUs.
+  const v1::Figure& weaker = above.coverage() < below.coverage() ? above : below;
+  if (weaker.coverage() < 1 || !(below.value() > 0)) {
+    v1::Figure unknown;
+    unknown.set_reason(weaker.coverage() < 1 ? weaker.reason() : "no CPU ran");
+    return unknown;
+  }
+  above.set_value(above.value() / below.value());
+  above.set_method(std::max(above.method(), below.method()));
+  return above;
+}
+
 v1::SocketStatus MakeSocketStatus(const v1::Snapshot& before, const v1::SocketSnapshot& after) {
   const Window window(before, after);
   const v1::Figure reads = window.Rate("memory", ROOFLINED_TOTAL(memory_read_bytes));
@@ -46,6 +61,11 @@ v1::SocketStatus MakeSocketStatus(const v1::Snapshot& before, const v1::SocketSn
             "the base clock is not known, and no peak_clock_hertz is configured");
   *status.mutable_package_watts() = window.Rate("energy", ROOFLINED_TOTAL(package_energy_joules));
   *status.mutable_active_cpus() = window.Rate("cpu_active", ROOFLINED_TOTAL(cpu_active_seconds));
+  *status.mutable_dram_watts() = window.Rate("energy", ROOFLINED_TOTAL(dram_energy_joules));
+  const v1::Figure cycles = window.Rate("cycles", ROOFLINED_TOTAL(cycles));
+  *status.mutable_instructions_per_cycle() =
+      Quotient(window.Rate("instructions", ROOFLINED_TOTAL(instructions)), cycles);
+  *status.mutable_clock_hertz() = Quotient(cycles, status.active_cpus());
   *status.mutable_peaks() = after.peaks();
   *status.mutable_sources() = after.sources();
   for (const v1::ChannelTotals& totals : after.channels()) {

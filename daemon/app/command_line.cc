@@ -7,6 +7,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "daemon/host/system_error.h"
+
 namespace rooflined {
 
 std::variant<Invocation, int> ParseCommandLine(const Program& program, int argc, char** argv) {
@@ -41,15 +43,30 @@ std::variant<Invocation, int> ParseCommandLine(const Program& program, int argc,
   Invocation invocation;
   if (*restore) invocation.action = Invocation::Action::kRestoreRegisters;
   if (*check) invocation.action = Invocation::Action::kCheckConfig;
-  if (const absl::Status read = ReadConfigFileOrDefault(file, invocation.config); !read.ok()) {
-    return Finish(program, read);
-  }
+  std::vector<std::pair<const Setting*, std::string>> overrides;
   for (std::size_t i = 0; i < flags.size(); ++i) {
     if (!*flags[i]) continue;
-    const absl::Status status = Settings()[i].apply(flags[i]->as<std::string>(), invocation.config);
+    const auto& [setting, text] =
+        overrides.emplace_back(&Settings()[i], flags[i]->as<std::string>());
+    const absl::Status status = setting->apply(text, invocation.config);
     if (status.ok()) continue;
-    std::cerr << program.name << ": " << Settings()[i].flag << ": " << status.message() << '\n';
+    std::cerr << program.name << ": " << setting->flag << ": " << status.message() << '\n';
     return kExitUsage;
+  }
+  invocation.read_config = [file, overrides]() -> absl::StatusOr<Config> {
+    Config config;
+    ROOFLINED_RETURN_IF_ERROR(ReadConfigFileOrDefault(file, config));
+    for (const auto& [setting, text] : overrides)
+      ROOFLINED_RETURN_IF_ERROR(setting->apply(text, config));
+    return config;
+  };
+  const absl::StatusOr<Config> config = invocation.read_config();
+  if (config.ok()) {
+    invocation.config = *config;
+  } else if (const int code = Finish(program, config.status());
+             invocation.action != Invocation::Action::kRestoreRegisters) {
+    // No mistake in the file may keep the registers from going back.
+    return code;
   }
   return invocation;
 }

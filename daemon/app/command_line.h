@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -29,6 +30,8 @@ struct Invocation {
   enum class Action { kRun, kCheckConfig, kRestoreRegisters };
   Action action = Action::kRun;
   Config config;
+  // The file as it is now, with the flags over it.
+  std::function<absl::StatusOr<Config>()> read_config;
 };
 
 // Reads the flags and the configuration file, which the flags override. After a mistake, --help or

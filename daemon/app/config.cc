@@ -55,7 +55,7 @@ absl::Status SetTcpAddress(absl::string_view text, Config& config) {
   return Store(ParseListenAddress(text), config.tcp.listen_address);
 }
 
-absl::Status SetLogLevel(absl::string_view text, Config& config) {
+absl::Status SetLeastLevel(absl::string_view text, Config& config) {
   return Store(ParseChoice<LogLevel>(text, {{"debug", LogLevel::kDebug},
                                             {"info", LogLevel::kInfo},
                                             {"warning", LogLevel::kWarning},
@@ -80,7 +80,8 @@ constexpr auto kSettings = std::to_array<Setting>({
      SetPath<&Config::state_dir>},
     {"--cgroup-root", "DIR", "", "cgroup_root", "Where Slurm's cgroups are (<root>/sys/fs/cgroup)",
      SetPath<&Config::cgroup_root>},
-    {"--log-level", "LEVEL", "", "log_level", "debug, info, warning or error (info)", SetLogLevel},
+    {"--log-level", "LEVEL", "", "log_level", "debug, info, warning or error (info)",
+     SetLeastLevel},
 });
 
 TomlTable::TextHandler Into(std::string& target) {

@@ -7,18 +7,15 @@
 #include <cstring>
 #include <iostream>
 
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 
 #include "daemon/app/instance_lock.h"
+#include "daemon/app/service.h"
+#include "daemon/app/systemd.h"
 #include "daemon/counters/msr/msr_route.h"
 #include "daemon/host/system_error.h"
-#include "daemon/jobs/accounting.h"
-#include "daemon/machine/kernel_settings.h"
-#include "daemon/rpc/rpc_server.h"
-#include "daemon/rpc/tcp_server.h"
-#include "daemon/sessions/desk.h"
 
 namespace rooflined {
 namespace {
@@ -33,12 +30,10 @@ sigset_t BlockSignals() {
   return signals;
 }
 
-void AwaitStopSignal(const sigset_t& signals) {
-  int signal = 0;
-  while (sigwait(&signals, &signal) == 0 && signal == SIGHUP) {
-    Log(LogLevel::kInfo, "ignoring SIGHUP; restart rooflined to change its settings");
-  }
-  Log(LogLevel::kInfo, absl::StrFormat("stopping on SIG%s", sigabbrev_np(signal)));
+// Returns -1 where the time passes first.
+int AwaitSignal(const sigset_t& signals, std::optional<Duration> patience) {
+  const timespec limit = absl::ToTimespec(absl::FromChrono(patience.value_or(Duration{})));
+  return sigtimedwait(&signals, nullptr, patience ? &limit : nullptr);
 }
 
 void Introduce(const Machine& machine, const Config& config) {
@@ -80,39 +75,41 @@ absl::Status CheckNothingIsLeft(Host& host) {
                                              "and run 'rooflined --restore-registers'"));
 }
 
-Accounting::Places PlacesOf(const Config& config) {
-  const std::filesystem::path root = config.root;
-  const std::string cgroups =
-      config.cgroup_root.empty() ? (root / "sys/fs/cgroup").string() : config.cgroup_root;
-  return {.kernel = {.cgroups = cgroups, .proc = root / "proc"}, .state_dir = config.state_dir};
+void Reload(Service& service, const Invocation& invocation) {
+  const absl::StatusOr<Config> config = invocation.read_config();
+  const auto waiting = config.ok() ? service.Reload(*config) : config.status();
+  if (!waiting.ok()) {
+    Log(LogLevel::kError,
+        absl::StrCat("SIGHUP leaves the old settings in force: ", waiting.status().message()));
+  } else if (!waiting->empty()) {
+    Log(LogLevel::kWarning, absl::StrCat("reloaded on SIGHUP, but restart rooflined to change ",
+                                         absl::StrJoin(*waiting, ", ")));
+  } else {
+    Log(LogLevel::kInfo, "reloaded on SIGHUP");
+  }
 }
 
-absl::Status Serve(Host& host, const Machine& machine, const Config& config,
+absl::Status Serve(Host& host, const Machine& machine, const Invocation& invocation,
                    const std::filesystem::path& run_directory, const sigset_t& signals) {
-  Sampler sampler(host, machine, config.sampling);
-  Accounting accounting(sampler, PlacesOf(config), config.jobs, BootId(host));
-  Desk desk(sampler, accounting, config.sessions, LoanFile(run_directory / "loans", BootId(host)));
-  // The listeners come first, so that a wrong address stops us before a register is written.
-  const Backend backend{sampler, accounting, desk, config.jobs};
-  const auto rpc = RpcServer::Start(config.socket, backend);
-  const auto metrics =
-      rpc.ok() ? MetricsServer::Start(config.web, sampler, accounting, desk) : rpc.status();
-  absl::StatusOr<std::unique_ptr<TcpServer>> tcp = nullptr;
-  if (metrics.ok() && config.tcp.listen_address) tcp = TcpServer::Start(config.tcp, backend);
-  // The registers go back before the disk or any client is waited for.
-  const absl::Cleanup stop = [&] {
-    desk.Stop();
-    sampler.Stop();
-    accounting.Stop();
-  };
-  if (!metrics.ok()) return metrics.status();
-  if (!tcp.ok()) return tcp.status();
+  Service service(host, machine, invocation.config, run_directory);
+  const auto serving = service.Start();
+  if (!serving.ok()) return serving.status();
+  Log(LogLevel::kInfo, *serving);
+  NotifySystemd("READY=1\nSTATUS=" + *serving);
 
-  sampler.Start(desk.lent());
-  Log(LogLevel::kInfo,
-      absl::StrFormat("serving %s and gRPC on %s%s", (*metrics)->url(), config.socket,
-                      *tcp ? " and over TLS on " + (*tcp)->address() : ""));
-  AwaitStopSignal(signals);
+  std::optional<Duration> pace = WatchdogTimeout();
+  if (pace) *pace /= 3;
+  int signal = 0;
+  while ((signal = AwaitSignal(signals, pace)) == -1 || signal == SIGHUP) {
+    if (signal == SIGHUP) {
+      NotifySystemd("RELOADING=1");
+      Reload(service, invocation);
+      NotifySystemd("READY=1");
+    }
+    if (pace && service.HasSwept()) NotifySystemd("WATCHDOG=1");
+  }
+  NotifySystemd("STOPPING=1");
+  Log(LogLevel::kInfo, absl::StrFormat("stopping on SIG%s", sigabbrev_np(signal)));
   return absl::OkStatus();
 }
 
@@ -147,7 +144,7 @@ absl::Status RunDaemon(Host& host, const Invocation& invocation, const LockPlace
     return restored.ok() ? CheckNothingIsLeft(host) : restored;
   if (!restored.ok()) Log(LogLevel::kWarning, restored.message());
 
-  ROOFLINED_RETURN_IF_ERROR(Serve(host, *machine, config, lock_place.directory, signals));
+  ROOFLINED_RETURN_IF_ERROR(Serve(host, *machine, invocation, lock_place.directory, signals));
   if (const absl::Status left = CheckNothingIsLeft(host); !left.ok())
     Log(LogLevel::kWarning, left.message());
   return absl::OkStatus();

@@ -57,12 +57,4 @@ absl::Status ReadToml(const std::string& path, const std::function<void(TomlTabl
 absl::Status ParseToml(absl::string_view text, const std::string& origin,
                        const std::function<void(TomlTable)>& read);
 
-// For a TextHandler: stores what a parser returned, or passes on its error.
-template <class Value, class Target>
-absl::Status Store(absl::StatusOr<Value> parsed, Target& target) {
-  if (!parsed.ok()) return parsed.status();
-  target = *std::move(parsed);
-  return absl::OkStatus();
-}
-
 }  // namespace rooflined

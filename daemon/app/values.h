@@ -48,4 +48,12 @@ absl::string_view Nearest(absl::string_view typed, const std::vector<absl::strin
 // "did you mean 'x'?" where one of `names` is close to `typed`, else "choose from a, b, c".
 std::string Suggest(absl::string_view typed, const std::vector<absl::string_view>& names);
 
+// Stores the value, or passes on the error.
+template <class Value, class Target>
+absl::Status Store(absl::StatusOr<Value> parsed, Target& target) {
+  if (!parsed.ok()) return parsed.status();
+  target = *std::move(parsed);
+  return absl::OkStatus();
+}
+
 }  // namespace rooflined

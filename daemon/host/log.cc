@@ -27,12 +27,16 @@ LogWriter::LogWriter(LogLevel least) {
       "rooflined", std::make_shared<spdlog::sinks::stderr_sink_st>(), writer,
       spdlog::async_overflow_policy::overrun_oldest);
   logger->set_pattern("%Y-%m-%dT%H:%M:%S.%e %l: %v");
-  logger->set_level(ToSpdlog(least));
+  SetLogLevel(least);
 }
 
 LogWriter::~LogWriter() {
   logger.reset();
   writer.reset();
+}
+
+void SetLogLevel(LogLevel least) {
+  if (logger) logger->set_level(ToSpdlog(least));
 }
 
 void Log(LogLevel level, absl::string_view message) {

@@ -16,7 +16,8 @@ class LogWriter {
   ~LogWriter();
 };
 
-// Does nothing without a LogWriter.
+// These do nothing without a LogWriter.
+void SetLogLevel(LogLevel least);
 void Log(LogLevel level, absl::string_view message);
 
 }  // namespace rooflined

@@ -18,6 +18,7 @@ struct JobSettings {
   std::int64_t retention_bytes = 256'000'000;
 
   bool IsPrivileged(uid_t uid) const { return uid == 0 || uid == slurm_user; }
+  bool operator==(const JobSettings&) const = default;
 };
 
 }  // namespace rooflined

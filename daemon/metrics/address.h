@@ -13,6 +13,8 @@ struct ListenAddress {
   std::string host;
   // 0 lets the kernel choose.
   std::uint16_t port = 0;
+
+  bool operator==(const ListenAddress&) const = default;
 };
 
 // ":10087", "127.0.0.1:10087" or "name:10087". Debian builds the HTTP library without IPv6.
@@ -24,6 +26,8 @@ struct Network {
   std::string address;
   unsigned prefix_length;
   bool ipv6;
+
+  bool operator==(const Network&) const = default;
 };
 
 // "10.1.0.0/16", "fd00::/8" or a single address.

@@ -73,11 +73,26 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSet
                                                                     Sampler& sampler,
                                                                     Accounting& accounting,
                                                                     Desk& desk) {
-  const ListenAddress& address = settings.listen_address;
+  std::unique_ptr<MetricsServer> server(new MetricsServer(settings, sampler, accounting, desk));
+  if (absl::Status listening = server->Listen(); !listening.ok()) return listening;
+  return server;
+}
+
+absl::Status MetricsServer::Reload(WebSettings settings) {
+  settings.listen_address = settings_.listen_address;
+  if (settings == settings_ && context_ != nullptr) return absl::OkStatus();
+  // civetweb takes its allow-list only at its start.
+  if (context_ != nullptr) mg_stop(context_);
+  settings_ = std::move(settings);
+  return Listen();
+}
+
+absl::Status MetricsServer::Listen() {
+  ListenAddress& address = settings_.listen_address;
   const std::string host = address.host.empty() ? "0.0.0.0" : address.host;
   const std::map<std::string, std::string> values{
       {"listening_ports", absl::StrCat(host, ":", address.port)},
-      {"access_control_list", AccessControlList(settings.allow)},
+      {"access_control_list", AccessControlList(settings_.allow)},
       {"num_threads", absl::StrCat(kMaxConnections)},
       {"request_timeout_ms", absl::StrCat(kTimeoutMilliseconds)},
   };
@@ -89,18 +104,18 @@ absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const WebSet
   mg_callbacks callbacks{};
   callbacks.begin_request = OnRequest;
   callbacks.log_message = OnLogMessage;
-  std::unique_ptr<MetricsServer> server(new MetricsServer(settings, sampler, accounting, desk));
   first_message.clear();
-  server->context_ = mg_start(&callbacks, server.get(), options.data());
-  if (server->context_ == nullptr) {
+  context_ = mg_start(&callbacks, this, options.data());
+  if (context_ == nullptr) {
     return absl::UnavailableError(absl::StrCat("cannot serve /metrics: ", first_message,
                                                "; choose another --web.listen-address"));
   }
 
   mg_server_port bound{};
-  mg_get_server_ports(server->context_, 1, &bound);
-  server->url_ = absl::StrCat("http://", host, ":", bound.port, "/metrics");
-  return server;
+  mg_get_server_ports(context_, 1, &bound);
+  address.port = static_cast<std::uint16_t>(bound.port);
+  url_ = absl::StrCat("http://", host, ":", address.port, "/metrics");
+  return absl::OkStatus();
 }
 
 MetricsServer::~MetricsServer() {

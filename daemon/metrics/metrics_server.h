@@ -24,6 +24,8 @@ struct WebSettings {
   bool job_series = false;
   // Adds the user and the account to those.
   bool job_owners = false;
+
+  bool operator==(const WebSettings&) const = default;
 };
 
 // Serves /metrics over HTTP until it is destroyed.
@@ -41,16 +43,20 @@ class MetricsServer {
   MetricsServer& operator=(const MetricsServer&) = delete;
   ~MetricsServer();
 
+  // All but the address. A change closes the port for a moment.
+  absl::Status Reload(WebSettings settings);
+
   // With the port that was really bound.
   const std::string& url() const { return url_; }
 
  private:
-  MetricsServer(const WebSettings& settings, Sampler& sampler, Accounting& accounting, Desk& desk)
-      : settings_(settings), sampler_(sampler), accounting_(accounting), desk_(desk) {}
+  MetricsServer(WebSettings settings, Sampler& sampler, Accounting& accounting, Desk& desk)
+      : settings_(std::move(settings)), sampler_(sampler), accounting_(accounting), desk_(desk) {}
 
+  absl::Status Listen();
   static int OnRequest(mg_connection* connection);
 
-  const WebSettings settings_;
+  WebSettings settings_;
   Sampler& sampler_;
   Accounting& accounting_;
   Desk& desk_;

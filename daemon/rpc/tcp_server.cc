@@ -5,7 +5,9 @@
 #include <sys/eventfd.h>
 
 #include <array>
+#include <mutex>
 #include <thread>
+#include <utility>
 
 #include <grpcpp/grpcpp.h>
 
@@ -32,6 +34,34 @@ std::shared_ptr<grpc::ServerCredentials> TlsWith(const KeyPair& keys) {
   return grpc::SslServerCredentials(options);
 }
 
+// A gRPC server keeps the certificate that it started with, so each certificate has its own.
+struct Generation {
+  KeyPair keys;
+  std::unique_ptr<Acceptor> acceptor;
+  std::unique_ptr<grpc::Server> server;
+
+  ~Generation() {
+    if (server) server->Shutdown(std::chrono::system_clock::now());
+  }
+};
+
+std::unique_ptr<Generation> StartGeneration(const KeyPair& keys, const Gate& gate) {
+  PrepareGrpc();
+  auto generation = std::make_unique<Generation>();
+  generation->keys = keys;
+  grpc::ServerBuilder builder;
+  for (const auto& service : gate.services()) builder.RegisterService(service.get());
+  generation->acceptor = builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, TlsWith(keys));
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(kMaxThreads).Resize(kMaxBufferBytes));
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
+  generation->server = StartServer(builder);
+  return generation;
+}
+
 class Server final : public TcpServer {
  public:
   Server(TcpListener listener, const TcpSettings& settings, const Backend& backend)
@@ -40,25 +70,23 @@ class Server final : public TcpServer {
   ~Server() override {
     eventfd_write(stop_.get(), 1);
     if (thread_.joinable()) thread_.join();
-    if (server_) server_->Shutdown(std::chrono::system_clock::now());
   }
 
-  bool Serve(const std::shared_ptr<grpc::ServerCredentials>& tls) {
-    PrepareGrpc();
-    grpc::ServerBuilder builder;
-    for (const auto& service : gate_.services()) builder.RegisterService(service.get());
-    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
-        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, tls);
-    builder.SetResourceQuota(
-        grpc::ResourceQuota().SetMaxThreads(kMaxThreads).Resize(kMaxBufferBytes));
-    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMilliseconds);
-    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleMilliseconds);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
-    server_ = StartServer(builder);
-    if (!server_) return false;
+  void Serve() {
     thread_ = std::thread(&Server::Run, this);
     pthread_setname_np(thread_.native_handle(), "tcp-accept");
-    return true;
+  }
+
+  absl::Status ReloadKeys(const TcpSettings& settings) override {
+    const auto keys = ReadKeyPair(settings);
+    if (!keys.ok() || (current_ && current_->keys == *keys)) return keys.status();
+    std::unique_ptr<Generation> next = StartGeneration(*keys, gate_);
+    if (!next->server)
+      return absl::InternalError("gRPC cannot start its server; see the log at log_level 'debug'");
+    previous_.reset();
+    const std::lock_guard lock(mutex_);
+    previous_ = std::exchange(current_, std::move(next));
+    return absl::OkStatus();
   }
 
   std::string address() const override { return listener_.address(); }
@@ -72,7 +100,8 @@ class Server final : public TcpServer {
         Acceptor::NewConnectionParameters parameters;
         parameters.listener_fd = listener_.fd();
         parameters.fd = connection->Release();
-        acceptor_->HandleNewConnection(&parameters);
+        const std::lock_guard lock(mutex_);
+        current_->acceptor->HandleNewConnection(&parameters);
       } else {
         // A flood, or a lack of descriptors, must not make this loop spin.
         std::this_thread::sleep_for(std::chrono::milliseconds(2));
@@ -82,8 +111,8 @@ class Server final : public TcpServer {
 
   TcpListener listener_;
   Gate gate_;
-  std::unique_ptr<Acceptor> acceptor_;
-  std::unique_ptr<grpc::Server> server_;
+  std::mutex mutex_;
+  std::unique_ptr<Generation> current_, previous_;
   FileDescriptor stop_{eventfd(0, EFD_CLOEXEC)};
   std::thread thread_;
 };
@@ -92,13 +121,12 @@ class Server final : public TcpServer {
 
 absl::StatusOr<std::unique_ptr<TcpServer>> TcpServer::Start(const TcpSettings& settings,
                                                             const Backend& backend) {
-  const auto keys = ReadKeyPair(settings);
-  if (!keys.ok()) return keys.status();
   auto listener = TcpListener::Listen(*settings.listen_address);
   if (!listener.ok()) return listener.status();
   auto server = std::make_unique<Server>(*std::move(listener), settings, backend);
-  if (server->Serve(TlsWith(*keys))) return server;
-  return absl::InternalError("gRPC cannot start its server; see the log at log_level 'debug'");
+  if (absl::Status loaded = server->ReloadKeys(settings); !loaded.ok()) return loaded;
+  server->Serve();
+  return server;
 }
 
 }  // namespace rooflined

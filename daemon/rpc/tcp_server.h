@@ -18,6 +18,10 @@ class TcpServer {
                                                           const Backend& backend);
   virtual ~TcpServer() = default;
 
+  // New connections get the certificate that the files hold now. Open ones last until it changes a
+  // second time.
+  virtual absl::Status ReloadKeys(const TcpSettings& settings) = 0;
+
   virtual std::string address() const = 0;
 };
 

@@ -20,6 +20,7 @@ class FaultLog {
  public:
   explicit FaultLog(Duration configured_interval) : configured_interval_(configured_interval) {}
 
+  void set_configured_interval(Duration interval) { configured_interval_ = interval; }
   std::vector<LogLine> News(const Snapshot& snapshot);
 
  private:

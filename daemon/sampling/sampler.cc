@@ -77,6 +77,12 @@ void Sampler::AskForSweep() {
   asked_.notify_all();
 }
 
+void Sampler::Reload(SamplingSettings settings) {
+  const std::lock_guard lock(mutex_);
+  reloaded_ = std::move(settings);
+  asked_.notify_all();
+}
+
 void Sampler::Assign(Holdings holdings) {
   const std::lock_guard lock(mutex_);
   holdings_ = std::move(holdings);
@@ -124,7 +130,14 @@ void Sampler::Run(Lent lent) {
   publish(sweeper.Sweep());
 
   std::unique_lock lock(mutex_);
-  while (!stopping_ || holdings_) Step(sweeper, schedule, lock, publish);
+  while (!stopping_ || holdings_) {
+    if (const auto settings = std::exchange(reloaded_, std::nullopt)) {
+      schedule.set_configured_interval(settings->interval);
+      fault_log.set_configured_interval(settings->interval);
+      sweeper.SetModels(settings->models);
+    }
+    Step(sweeper, schedule, lock, publish);
+  }
   const bool has_owners = !accounts_->owners.empty();
   lock.unlock();
   if (has_owners) publish(sweeper.Sweep(/*divide_all=*/true));

@@ -44,6 +44,9 @@ class Sampler {
   // Brings the next sweep forward as Fresh does, without waiting for it.
   void AskForSweep();
 
+  // Takes over the interval and the models, without waiting.
+  void Reload(SamplingSettings settings);
+
   // Neither waits. New holdings take effect at once, and replace any that have not yet.
   void Assign(Holdings holdings);
   void RenewLease(Instant until) { lease_.Renew(Now(), until); }
@@ -87,6 +90,7 @@ class Sampler {
   std::shared_ptr<const Snapshot> latest_;
   std::shared_ptr<const Accounts> accounts_;
   std::optional<Holdings> holdings_;
+  std::optional<SamplingSettings> reloaded_;
   std::deque<Task*> tasks_;
   Instant next_tick_, next_look_;
   bool caller_waits_ = false;

@@ -13,6 +13,7 @@ class Schedule {
  public:
   explicit Schedule(Duration interval) : configured_(interval) {}
 
+  void set_configured_interval(Duration interval) { configured_ = interval; }
   void Record(Instant began, Duration took);
 
   // The configured interval, or five times the median of the last five sweeps if that is longer.

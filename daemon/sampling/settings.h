@@ -38,6 +38,8 @@ struct OtherTools {
   bool watch_msr_writes = true;
   // Of each CPU's programmable counters. FLOPs are counted whatever this says.
   unsigned spare_core_counters = 0;
+
+  bool operator==(const OtherTools&) const = default;
 };
 
 struct SamplingSettings {

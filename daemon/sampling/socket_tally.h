@@ -18,6 +18,8 @@ class SocketTally {
  public:
   SocketTally(ModelSettings model, bool per_cpu_totals);
 
+  void set_model(ModelSettings model) { model_ = std::move(model); }
+
   // Takes in a sweep, and adds the counts that it believes to `harvest`.
   SocketSnapshot Update(const Processor& processor, const Socket& socket,
                         const SocketReport& report, Harvest& harvest);

@@ -15,7 +15,13 @@ Sweeper::Sweeper(Host& host, Machine machine, const SamplingSettings& settings, 
       attribution_(machine_, settings.reserved_cpus),
       lease_(lease) {
   harvest_.cpus.resize(Number(machine_->cpus.back()) + 1);
-  if (const auto* model = FindModel(settings.models, machine_->processor)) model_ = *model;
+  SetModels(settings.models);
+}
+
+void Sweeper::SetModels(const std::vector<ModelSettings>& models) {
+  const ModelSettings* model = FindModel(models, machine_->processor);
+  model_ = model != nullptr ? *model : ModelSettings{};
+  for (auto& [socket, tally] : tallies_) tally.set_model(model_);
 }
 
 Snapshot Sweeper::Sweep(bool divide_all) {

@@ -22,6 +22,8 @@ class Sweeper {
   // With no lease, holdings hold until the next ones.
   Sweeper(Host& host, Machine machine, const SamplingSettings& settings, Lease* lease = nullptr);
 
+  void SetModels(const std::vector<ModelSettings>& models);
+
   // Reads every counter once. `divide_all` gives the owners their energy even if it is not yet due.
   Snapshot Sweep(bool divide_all = false);
 

@@ -63,6 +63,16 @@ void Desk::Stop() {
   for (const auto& grant : All()) End(*grant, v1::ENDING_DAEMON_STOPPED);
 }
 
+void Desk::Reload(SessionSettings settings) {
+  const std::lock_guard lock(settings_mutex_);
+  settings_ = std::move(settings);
+}
+
+SessionSettings Desk::settings() const {
+  const std::lock_guard lock(settings_mutex_);
+  return settings_;
+}
+
 absl::StatusOr<Scope> Desk::Resolve(const Caller& caller, const Wish& wish,
                                     const Machine& machine) {
   for (const Instant deadline = sampler_.Now() + kTimeToNoticeJob;;) {
@@ -213,7 +223,7 @@ void Desk::EndWhatIsDue() {
 void Desk::LendByConstraint(const std::vector<ListedRun>& runs) {
   std::vector<Terms> wanted;
   for (const ListedRun& run : runs) {
-    std::string constraint = FindConstraint(run.constraints, settings_.loan_constraints);
+    std::string constraint = FindConstraint(run.constraints, settings().loan_constraints);
     if (constraint.empty() || run.own_cpus.empty() || !run.uid) continue;
     Scope scope{.cpus = run.own_cpus, .job_id = run.job_id};
     if (run.has_whole_node) scope = Widen(std::move(scope), *sampler_.Latest()->machine);

@@ -31,7 +31,10 @@ class Desk {
   // Before the sampler stops. Sessions get their totals, and loans are kept for the next daemon.
   void Stop();
 
-  Caller Identify(uid_t uid) const { return rooflined::Identify(uid, settings_); }
+  // What has been granted stays so.
+  void Reload(SessionSettings settings);
+
+  Caller Identify(uid_t uid) const { return rooflined::Identify(uid, settings()); }
   // It gives a job that has only just begun a moment to be noticed.
   absl::StatusOr<Scope> Resolve(const Caller& caller, const Wish& wish, const Machine& machine);
   absl::Status CheckRights(const Caller& caller, const Scope& scope);
@@ -50,6 +53,7 @@ class Desk {
 
  private:
   absl::StatusOr<std::shared_ptr<Grant>> Add(Terms terms, std::optional<Order> order);
+  SessionSettings settings() const;
   Grants All();
   void ApplyLoans();
 
@@ -59,7 +63,9 @@ class Desk {
 
   Sampler& sampler_;
   Accounting& accounting_;
-  const SessionSettings settings_;
+
+  mutable std::mutex settings_mutex_;
+  SessionSettings settings_;
 
   // Held while loans are saved and put into effect, so that both happen in the same order.
   std::mutex lending_;

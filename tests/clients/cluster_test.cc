@@ -7,6 +7,7 @@
 #include "clients/rooflinectl/cluster/combine.h"
 #include "clients/rooflinectl/cluster/hostlist.h"
 #include "clients/rooflinectl/cluster/roll_call.h"
+#include "clients/rooflinectl/compare/comparison.h"
 #include "clients/rooflinectl/jobs/derived.h"
 #include "daemon/host/file_descriptor.h"
 #include "tests/support/files.h"
@@ -128,6 +129,44 @@ TEST(CombineTest, ANodeThatCannotSplitItsTrafficMakesAllOfItCombined) {
   EXPECT_FALSE(job.has_memory_read_bytes());
   EXPECT_EQ(job.memory_combined_bytes().value(), 3e12);
   EXPECT_EQ(job.memory_combined_bytes().method(), v1::METHOD_SCALED);
+}
+
+TEST(CombineTest, ANodeThatCountedNothingOrLacksItsPeaksLeavesTheShareAsItIs) {
+  for (const auto lose : {&v1::JobRecord::clear_flops, &v1::JobRecord::clear_peaks}) {
+    std::vector<Answer> answers;
+    answers.reserve(12);
+    for (int i = 0; i < 12; ++i) answers.push_back(Node(absl::StrCat("n", i)));
+    (*answers[3].record.*lose)();
+    const v1::Assessment assessment = Whole(answers).assessment();
+    EXPECT_EQ(assessment.verdict(), v1::VERDICT_COMPUTE_BOUND);
+    EXPECT_DOUBLE_EQ(assessment.compute_share().value(), 0.8);
+    EXPECT_DOUBLE_EQ(assessment.memory_share().value(), 0.1);
+  }
+}
+
+TEST(CombineTest, EachNodeAddsItsMeasuredCeilingOrElseItsPeak) {
+  const v1::JobRecord job =
+      Whole({Node("n1"), Node("n2", "peaks { measured_memory_bytes_per_second: 60e9 }")});
+  EXPECT_EQ(job.assessment().roof().memory_bytes_per_second().ShortDebugString(),
+            "value: 160000000000 measured: true partly_in_theory: true");
+  EXPECT_FALSE(job.assessment().roof().double_flops_per_second().measured());
+}
+
+TEST(CombineTest, AFasterKindOfNodeThatDoesMoreIsNoImbalance) {
+  const std::string thrice =
+      "flops { value: 3e13 } core_flops_per_second { mean: 3e10 greatest: 3e10 }";
+  const std::string faster = " peaks { double_flops_per_second: 375e9 }";
+  EXPECT_EQ(Whole({Node("n1"), Node("n2", thrice)}).assessment().findings_size(), 1);
+  EXPECT_EQ(Whole({Node("n1"), Node("n2", thrice + faster)}).assessment().findings_size(), 0);
+}
+
+TEST(CombineTest, RatesThatLackANodeGetNoRatio) {
+  const v1::JobRecord partial = Whole({Node("n1"), {"n2", absl::UnavailableError("down")}});
+  const v1::CompareReport report =
+      Compare({ContenderOf("a", Whole({Node("n1"), Node("n2")})), ContenderOf("b", partial)});
+  EXPECT_TRUE(report.runs(0).against_first().contains("flops_per_second"));
+  EXPECT_FALSE(report.runs(1).against_first().contains("flops_per_second"));
+  EXPECT_EQ(report.runs(1).against_first().at("flops_per_byte"), 1);
 }
 
 TEST(CombineTest, TimelinesMeetByTheWallClock) {

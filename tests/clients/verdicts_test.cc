@@ -195,6 +195,21 @@ TEST(OneCoreTest, DrawingMoreThanItsShareOfTheBandwidthIsNotYetMemoryBound) {
   EXPECT_EQ(assessment.verdict(), v1::VERDICT_COMPUTE_BOUND);
 }
 
+TEST(SmallJobTest, ItsShareOfTheBandwidthDoesNotHideIdleTimeOrScalarCode) {
+  JobRig rig(NodeOf(kZen4));
+  rig.StartDaemon();
+  sim::Work work = kScalar;
+  work.read_bytes_per_second = 12e9;
+  rig.Launch("1", "0", work);
+  work.busy = 0.15;
+  work.flops_per_second = 1e8;
+  rig.Launch("2", "1", work);
+  rig.Pass(30);
+  EXPECT_EQ(Assessed(rig, "1").assessment().verdict(), v1::VERDICT_MEMORY_BOUND);
+  EXPECT_THAT(KindsOf(Assessed(rig, "1")), ElementsAre("scalar_code"));
+  EXPECT_EQ(Assessed(rig, "2").assessment().verdict(), v1::VERDICT_UNDERUSED);
+}
+
 TEST(PhasesTest, RecurringStretchesAreOnePhase) {
   JobRig rig(Small(kZen4));
   rig.StartDaemon();

@@ -1,12 +1,13 @@
 // Mounts a simulated node as files, so that the real rooflined binary can run on it with --root.
 //
-//   fuse_node MOUNTPOINT MACHINE [SCENARIO]
+//   fuse_node MOUNTPOINT MACHINE [SCENARIO [FUSE_OPTION...]]
 //
 // Beside dev/, sys/ and proc/ there is truth.json: what the node has really done, and which of its
 // registers are programmed.
 
 #define FUSE_USE_VERSION 31
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <iostream>
@@ -133,7 +134,7 @@ int Release(const char* /*path*/, fuse_file_info* info) {
 }
 
 int Main(std::vector<std::string> arguments) {
-  arguments.resize(4);
+  arguments.resize(std::max<std::size_t>(arguments.size(), 4));
   const auto scenario = sim::LoadScenario(arguments[2], arguments[3]);
   if (!scenario.ok()) {
     std::cerr << scenario.status().message() << '\n';
@@ -146,10 +147,11 @@ int Main(std::vector<std::string> arguments) {
   }
   const fuse_operations operations{
       .getattr = GetAttributes, .open = Open, .read = Read, .write = Write, .release = Release};
-  std::string foreground = "-f";
-  std::string one_thread = "-s";
-  std::array argv{arguments[0].data(), foreground.data(), one_thread.data(), arguments[1].data()};
-  return fuse_main(argv.size(), argv.data(), &operations, node.get());
+  arguments[2] = "-f";
+  arguments[3] = "-s";
+  std::vector<char*> argv(arguments.size());
+  std::ranges::transform(arguments, argv.begin(), [](std::string& each) { return each.data(); });
+  return fuse_main(static_cast<int>(argv.size()), argv.data(), &operations, node.get());
 }
 
 }  // namespace

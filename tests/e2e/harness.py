@@ -16,6 +16,7 @@ PRESET = os.environ.get("ROOFLINED_PRESET", "release")
 BUILD = SOURCE / "build" / PRESET
 BIN = SOURCE / "build/bin" if PRESET == "release" else BUILD / "bin"
 
+release_only = pytest.mark.skipif(PRESET != "release", reason="sanitizers add nothing to it")
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="it needs root")
 
 # A proxy in the environment must not get our loopback requests.
@@ -89,8 +90,9 @@ class Daemon:
         self.log_file = folder / "log"
         self.cgroups = folder / "cgroups"
         self.cgroups.mkdir()
-        (folder / "config.toml").write_text(config)
-        command = [BIN / program, "--config", folder / "config.toml", "--socket", self.socket]
+        self.config_file = folder / "config.toml"
+        self.config_file.write_text(config)
+        command = [BIN / program, "--config", self.config_file, "--socket", self.socket]
         command += ["--state-dir", self.state_dir, "--web.listen-address", "127.0.0.1:0"]
         if "--cgroup-root" not in arguments:
             command += ["--cgroup-root", self.cgroups]

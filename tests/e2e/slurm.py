@@ -38,8 +38,8 @@ def why_not():
 
 
 class Slurm:
-    """One node, with a `daemon` that runs outside. Or, with none, two nodes and no root as the Slurm
-    user, where the test starts the daemons inside and /etc/rooflined is `folder`/etc."""
+    """One node, with a `daemon` that runs outside. Or, with none, two nodes and no root as the
+    Slurm user, where the test starts the daemons inside and /etc/rooflined is `folder`/etc."""
 
     def __init__(self, folder, daemon=None, contain=True, constrain_cores=True):
         self.folder = folder

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import BIN, PRESET, SOURCE, Metrics, http, run, wait_for
+from harness import BIN, SOURCE, Metrics, http, release_only, run, wait_for
 from pytest import approx
 
 
@@ -113,7 +113,7 @@ def test_wrong_usage_of_the_client_is_exit_code_2(arguments):
     assert run("rooflinectl", *arguments).returncode == 2
 
 
-@pytest.mark.skipif(PRESET != "release", reason="scripts/run always uses the release build")
+@release_only
 def test_scripts_run_shows_live_figures_and_ctrl_c_leaves_nothing(folder):
     output = folder / "output"
     with output.open("w") as sink:

@@ -196,7 +196,8 @@ def test_a_comparison_puts_its_runs_on_one_roofline(browser, show):
 
 def test_the_json_of_job_and_run_compare_with_their_settings(simulate, folder):
     def node(machine, threads, flops):
-        scenario = f"""machine = {{cores_per_socket = {os.cpu_count()}, threads_per_core = {threads}}}
+        cores = os.cpu_count()
+        scenario = f"""machine = {{cores_per_socket = {cores}, threads_per_core = {threads}}}
             phase = [{{work = [{{flops_per_second = {flops}, read_bytes_per_second = 1e9}}]}}]"""
         config = f"jobs.slurm_user = '{os.getuid()}'\nsessions.open_to_everyone = true"
         return simulate(machine=machine, scenario=scenario, config=config)

@@ -136,6 +136,27 @@ def test_the_archive_waits_for_the_records_and_serves_a_login_node(cluster, node
     assert "\n5_3 " in listed.stdout and "the list is incomplete" in listed.stderr
 
 
+def test_a_hung_node_does_not_keep_the_others_records_from_closing(cluster, nodes):
+    nodes[1].process.send_signal(signal.SIGSTOP)
+    late = threading.Timer(1.5, finish, (nodes[0], 1))
+    late.start()
+    try:
+        cluster.ctl("slurm", "archive", env=archive_environment())
+    finally:
+        late.join()
+        nodes[1].process.send_signal(signal.SIGCONT)
+    job = json.loads(cluster.ctl("job", 7, "--json").stdout)
+    assert [node["state"] for node in job["nodes"]] == ["JOB_STATE_FINISHED"]
+    assert job["missing_nodes"] == [{"node": "2", "reason": "it did not answer in time"}]
+
+
+def test_with_no_prolog_and_no_tcp_one_node_still_gives_no_verdict(simulate):
+    node = simulate(scenario=scenario(30e9))
+    launch(node, 7, "0-7")
+    report = node.ctl("job", env=environment(7, nodelist="n[1-4]")).stdout
+    assert "No verdict because this is only 1 of its 4" in one_line(report)
+
+
 @needs_root
 def test_only_the_owner_reads_an_archived_job_and_a_dead_node_is_named(cluster, nodes):
     subprocess.run(["setfacl", "-m", "default:other::rx,default:user:1000:rx", cluster.archive])

@@ -42,6 +42,20 @@ double CoreEvenness(const v1::JobRecord& job) {
   return greatest > 0 ? mean / greatest : NAN;
 }
 
+// Nodes of different kinds are in balance also where each does as much of its peak.
+double NodeEvenness(const v1::JobRecord& job) {
+  const double even = 1 - job.balance().imbalance();
+  double sum = 0;
+  double greatest = 0;
+  for (const v1::JobRecord& node : job.nodes()) {
+    if (!IsSound(node.flops()) || !(node.peaks().double_flops_per_second() > 0)) return even;
+    const double share = RateOf(node.flops()).value_or(0) / node.peaks().double_flops_per_second();
+    sum += share;
+    greatest = std::max(greatest, share);
+  }
+  return sum >= 0.9 * greatest * job.nodes_size() ? std::max(even, 0.9) : even;
+}
+
 // All but the traffic.
 Evidence EvidenceOf(const v1::JobRecord& job, const v1::Assessment& assessment) {
   Evidence evidence{.cores = static_cast<double>(job.cores())};
@@ -53,7 +67,7 @@ Evidence EvidenceOf(const v1::JobRecord& job, const v1::Assessment& assessment) 
   if (IsSound(job.flops())) {
     evidence.greatest_core_flops_per_second = job.core_flops_per_second().greatest();
     evidence.core_evenness = CoreEvenness(job);
-    if (job.balance().has_imbalance()) evidence.node_evenness = 1 - job.balance().imbalance();
+    if (job.balance().has_imbalance()) evidence.node_evenness = NodeEvenness(job);
     evidence.slowest_node = job.balance().slowest_node();
   }
   if (IsSound(assessment.compute_share())) evidence.compute = assessment.compute_share().value();
@@ -78,14 +92,14 @@ Range RangeOfTraffic(const v1::JobRecord& job) {
   return {*rate * kEstimateLow, std::clamp(bound, *rate, *rate * kEstimateHigh)};
 }
 
-v1::Verdict VerdictAt(Evidence evidence, const v1::Roof& roof, double bytes_per_second) {
+Evidence WithTraffic(Evidence evidence, const v1::Roof& roof, double bytes_per_second) {
   if (roof.has_memory_bytes_per_second()) {
     evidence.memory = bytes_per_second / roof.memory_bytes_per_second().value();
     evidence.socket_memory =
         bytes_per_second / std::max(roof.memory_bytes_per_second().value(),
                                     roof.socket_memory_bytes_per_second().value());
   }
-  return VerdictFor(evidence);
+  return evidence;
 }
 
 std::string WhyUnsound(const char* subject, const v1::Figure& figure) {
@@ -133,10 +147,10 @@ void Assess(v1::JobRecord& job) {
   *assessment.mutable_compute_share() = ShareOf(job.flops(), ComputeCeiling(roof));
   *assessment.mutable_memory_share() = ShareOf(TrafficOf(job), roof.memory_bytes_per_second());
 
-  Evidence evidence = EvidenceOf(job, assessment);
   const Range range = RangeOfTraffic(job);
-  const v1::Verdict verdict = VerdictAt(evidence, roof, range.low);
-  if (verdict == VerdictAt(evidence, roof, range.high)) evidence.verdict = verdict;
+  Evidence evidence = WithTraffic(EvidenceOf(job, assessment), roof, range.low);
+  const v1::Verdict verdict = VerdictFor(evidence);
+  if (verdict == VerdictFor(WithTraffic(evidence, roof, range.high))) evidence.verdict = verdict;
   if (const std::uint32_t nodes = NodeCountOf(job); !IsCombined(job) && nodes > 1) {
     assessment.set_reason(absl::StrCat("this is only 1 of its ", nodes, " nodes"));
   } else if (evidence.verdict == v1::VERDICT_UNSPECIFIED) {

@@ -14,17 +14,44 @@ namespace {
 
 using Peaks = v1::Peaks;
 
-#define ROOFLINED_FIELD(name) {&Peaks::name, &Peaks::set_##name}
+struct Limit {
+  double (Peaks::*peak)() const;
+  void (Peaks::*set_peak)(double);
+  double (Peaks::*measured)() const;
+  void (Peaks::*set_measured)(double);
+  v1::Ceiling* (v1::Roof::*ceiling)();
+  bool RoofPart::* applies;
+};
 
-constexpr auto kLimits =
-    std::to_array<std::pair<double (Peaks::*)() const, void (Peaks::*)(double)>>({
-        ROOFLINED_FIELD(memory_bytes_per_second),
-        ROOFLINED_FIELD(double_flops_per_second),
-        ROOFLINED_FIELD(single_flops_per_second),
-        ROOFLINED_FIELD(measured_memory_bytes_per_second),
-        ROOFLINED_FIELD(measured_double_flops_per_second),
-        ROOFLINED_FIELD(measured_single_flops_per_second),
-    });
+#define ROOFLINED_LIMIT(name, applies) \
+  {&Peaks::name,                       \
+   &Peaks::set_##name,                 \
+   &Peaks::measured_##name,            \
+   &Peaks::set_measured_##name,        \
+   &v1::Roof::mutable_##name,          \
+   &RoofPart::applies}
+
+constexpr auto kLimits = std::to_array<Limit>({
+    ROOFLINED_LIMIT(memory_bytes_per_second, has_traffic),
+    ROOFLINED_LIMIT(double_flops_per_second, has_flops),
+    ROOFLINED_LIMIT(single_flops_per_second, has_flops),
+});
+
+// `value_of` gives 0 for what is not known.
+template <class ValueOf>
+std::optional<double> Sum(const std::vector<RoofPart>& parts, const Limit& limit,
+                          ValueOf value_of) {
+  double total = 0;
+  double all = 0;
+  double known = 0;
+  for (const RoofPart& part : parts) {
+    if (!(part.*limit.applies)) continue;
+    total += value_of(part.peaks) * part.weight;
+    all += part.weight;
+    if (value_of(part.peaks) > 0) known += part.weight;
+  }
+  return known > 0 && known >= 0.9 * all ? std::optional(total * all / known) : std::nullopt;
+}
 
 void SetCeiling(v1::Roof& roof, v1::Ceiling* (v1::Roof::*field)(), double measured, double peak) {
   if (!(measured > 0 || peak > 0)) return;
@@ -32,16 +59,17 @@ void SetCeiling(v1::Roof& roof, v1::Ceiling* (v1::Roof::*field)(), double measur
   (roof.*field)()->set_measured(measured > 0);
 }
 
+std::string AsMeasured(const v1::Ceiling& ceiling) {
+  return ceiling.partly_in_theory() ? "in theory for some nodes, and as measured for the others"
+                                    : "as measured at this site";
+}
+
 }  // namespace
 
 v1::Roof RoofOf(const Peaks& peaks, std::optional<double> flops_per_second) {
   v1::Roof roof;
-  SetCeiling(roof, &v1::Roof::mutable_memory_bytes_per_second,
-             peaks.measured_memory_bytes_per_second(), peaks.memory_bytes_per_second());
-  SetCeiling(roof, &v1::Roof::mutable_double_flops_per_second,
-             peaks.measured_double_flops_per_second(), peaks.double_flops_per_second());
-  SetCeiling(roof, &v1::Roof::mutable_single_flops_per_second,
-             peaks.measured_single_flops_per_second(), peaks.single_flops_per_second());
+  for (const Limit& limit : kLimits)
+    SetCeiling(roof, limit.ceiling, (peaks.*limit.measured)(), (peaks.*limit.peak)());
   if (roof.has_double_flops_per_second()) {
     const bool above = flops_per_second > roof.double_flops_per_second().value();
     roof.set_precision(above && roof.has_single_flops_per_second() ? v1::PRECISION_SINGLE
@@ -60,6 +88,12 @@ v1::Roof RoofOf(const v1::JobRecord& job) {
              job.socket_measured_memory_bytes_per_second(),
              job.socket_memory_peak_bytes_per_second());
   for (const v1::JobRecord& node : job.nodes()) {
+    for (const Limit& limit : kLimits) {
+      if ((job.peaks().*limit.measured)() > 0 && (node.peaks().*limit.measured)() == 0 &&
+          (node.peaks().*limit.peak)() > 0) {
+        (roof.*limit.ceiling)()->set_partly_in_theory(true);
+      }
+    }
     if (!node.peaks().has_clock_hertz()) continue;
     const double clock = node.peaks().clock_hertz();
     roof.set_clock_hertz(roof.has_clock_hertz() ? std::min(roof.clock_hertz(), clock) : clock);
@@ -68,16 +102,18 @@ v1::Roof RoofOf(const v1::JobRecord& job) {
   return roof;
 }
 
-Peaks SumOfPeaks(const std::vector<std::pair<const Peaks*, double>>& weighted) {
+Peaks SumOfPeaks(const std::vector<RoofPart>& parts) {
   Peaks sum;
-  for (const auto& [get, set] : kLimits) {
-    bool known = !weighted.empty();
-    double total = 0;
-    for (const auto& [peaks, weight] : weighted) {
-      known = known && (peaks->*get)() > 0;
-      total += (peaks->*get)() * weight;
-    }
-    if (known) (sum.*set)(total);
+  for (const Limit& limit : kLimits) {
+    const auto peak = [&](const Peaks& peaks) { return (peaks.*limit.peak)(); };
+    const auto measured = [&](const Peaks& peaks) { return (peaks.*limit.measured)(); };
+    const auto best = [&](const Peaks& each) {
+      return measured(each) > 0 ? measured(each) : peak(each);
+    };
+    if (const auto total = Sum(parts, limit, peak)) (sum.*limit.set_peak)(*total);
+    if (std::ranges::none_of(parts, [&](const RoofPart& part) { return measured(part.peaks) > 0; }))
+      continue;
+    if (const auto total = Sum(parts, limit, best)) (sum.*limit.set_measured)(*total);
   }
   return sum;
 }
@@ -91,7 +127,7 @@ std::string DescribeMemoryRoof(const v1::Roof& roof) {
   const v1::Ceiling& own = roof.memory_bytes_per_second();
   const bool part = roof.socket_memory_bytes_per_second().value() > 1.01 * own.value();
   return absl::StrCat(WithPrefix(own.value(), "B/s"), " (", part ? "its cores' share, " : "",
-                      own.measured() ? "as measured at this site)" : "in theory)");
+                      own.measured() ? AsMeasured(own) : "in theory", ")");
 }
 
 std::string DescribeComputeRoof(const v1::Roof& roof, v1::Precision precision) {
@@ -103,7 +139,7 @@ std::string DescribeComputeRoof(const v1::Roof& roof, v1::Precision precision) {
   if (highest != clock) clock += " to " + highest;
   return absl::StrCat(WithPrefix(limit.value(), "FLOP/s"), " (", single ? "single" : "double",
                       " precision, ",
-                      limit.measured() ? "as measured at this site, at the clock that it reached"
+                      limit.measured() ? AsMeasured(limit) + ", at the clock that it reached"
                                        : "in theory at " + clock + " GHz",
                       ")");
 }

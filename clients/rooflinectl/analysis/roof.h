@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "rooflined/v1/job.pb.h"
@@ -14,8 +13,17 @@ namespace rooflined::ctl {
 v1::Roof RoofOf(const v1::Peaks& peaks, std::optional<double> flops_per_second);
 v1::Roof RoofOf(const v1::JobRecord& job);
 
-// Only the limits that every part has.
-v1::Peaks SumOfPeaks(const std::vector<std::pair<const v1::Peaks*, double>>& weighted);
+// A node or a socket under a common roof.
+struct RoofPart {
+  v1::Peaks peaks;
+  double weight = 1;
+  // What adds no FLOPs or no bytes to the whole adds no such limit either.
+  bool has_flops = true, has_traffic = true;
+};
+
+// A part with no measured ceiling adds its peak to the others'. Up to a tenth of the parts may have
+// neither, and are taken to be like the rest.
+v1::Peaks SumOfPeaks(const std::vector<RoofPart>& parts);
 
 // That of the roof's precision. Its value is 0 where there is none.
 const v1::Ceiling& ComputeCeiling(const v1::Roof& roof);

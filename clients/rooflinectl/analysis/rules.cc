@@ -16,6 +16,9 @@ constexpr std::size_t kMostFindings = 3;
 // Below this, FLOPs are not what the job is about, and say nothing of its balance.
 bool Computes(E e) { return e.greatest_core_flops_per_second >= 50e6; }
 
+// A core that waits for memory counts as running.
+bool MostlyHalted(E e) { return e.greatest_activity < 0.5; }
+
 bool UnusedCoresExplainIt(E e) {
   return e.least_activity < 0.1 && e.core_evenness > 0.9 * e.mean_activity / e.greatest_activity;
 }
@@ -66,18 +69,21 @@ constexpr auto kRules = std::to_array<Rule>({
     // A few cores may draw more than their part of the bandwidth, and not be held up by it.
     {v1::VERDICT_COMPUTE_BOUND,
      [](E e) { return e.compute >= 0.5 && e.compute >= e.socket_memory; }},
-    {v1::VERDICT_MEMORY_BOUND, [](E e) { return e.compute >= 0 && e.memory >= 0.5; }},
-    {v1::VERDICT_UNDERUSED, [](E e) { return e.compute < 0.5 && e.memory < 0.5; }},
+    {v1::VERDICT_MEMORY_BOUND,
+     [](E e) { return e.compute >= 0 && e.memory >= 0.5 && !MostlyHalted(e); }},
+    {v1::VERDICT_UNDERUSED,
+     [](E e) { return e.compute < 0.5 && (e.memory < 0.5 || MostlyHalted(e)); }},
 
     {kFinding, [](E e) { return e.mean_activity < 0.8; }, "idle_cpus", TellOfIdleCpus},
     {kFinding, [](E e) { return Computes(e) && e.node_evenness < 0.8; }, "node_imbalance",
      TellOfNodeImbalance},
     {kFinding, [](E e) { return Computes(e) && e.core_evenness < 0.8 && !UnusedCoresExplainIt(e); },
      "cpu_imbalance", TellOfCpuImbalance},
-    // Vectors would not speed up what waits for memory.
+    // Vectors would not speed up what waits for memory, unless it could simply draw more.
     {kFinding,
      [](E e) {
-       return Computes(e) && e.vector_share < 0.25 && e.verdict != v1::VERDICT_MEMORY_BOUND;
+       return Computes(e) && e.vector_share < 0.25 &&
+              (e.verdict != v1::VERDICT_MEMORY_BOUND || e.socket_memory < 0.25);
      },
      "scalar_code", TellOfScalarCode},
 });

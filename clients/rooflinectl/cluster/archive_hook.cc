@@ -28,21 +28,24 @@ using Clock = ClusterClient::Clock;
 
 constexpr Clock::duration kPatience = 10s;
 constexpr Clock::duration kPause = 250ms;
+// A node that hangs must not keep the others from being asked again.
+constexpr Clock::duration kFirstRound = 5s, kLaterRound = 2s;
 
 // Slurm keeps the job's nodes from other jobs meanwhile, so a node that is down is not waited for.
 bool MayStillClose(const Answer& answer) {
-  return answer.record.ok() ? answer.record->state() != v1::JOB_STATE_FINISHED
-                            : absl::IsNotFound(answer.record.status());
+  const absl::Status& status = answer.record.status();
+  return status.ok() ? answer.record->state() != v1::JOB_STATE_FINISHED
+                     : absl::IsNotFound(status) || absl::IsDeadlineExceeded(status);
 }
 
 // EpilogSlurmctld usually runs before the nodes' own Epilogs.
 std::vector<Answer> AwaitRecords(const ClusterClient& cluster,
                                  const std::vector<std::string>& nodes,
                                  const v1::EndJobRequest& job) {
-  const ClusterClient::Patience patience{Clock::now() + kPatience};
+  const Clock::time_point deadline = Clock::now() + kPatience;
   v1::GetJobRequest request;
   request.set_job_id(job.job_id());
-  std::vector<Answer> answers = cluster.GetJob(nodes, request, patience);
+  std::vector<Answer> answers = cluster.GetJob(nodes, request, {Clock::now() + kFirstRound});
   while (true) {
     RejectOtherRuns(answers, job.uid());
     std::vector<Answer*> open;
@@ -52,9 +55,10 @@ std::vector<Answer> AwaitRecords(const ClusterClient& cluster,
       open.push_back(&answer);
       names.push_back(answer.node);
     }
-    if (open.empty() || Clock::now() + 2 * kPause > patience.deadline) return answers;
+    if (open.empty() || Clock::now() + 2 * kPause > deadline) return answers;
     std::this_thread::sleep_for(kPause);
-    std::vector<Answer> again = cluster.GetJob(names, request, patience);
+    std::vector<Answer> again =
+        cluster.GetJob(names, request, {std::min(deadline, Clock::now() + kLaterRound)});
     for (std::size_t i = 0; i < open.size(); ++i) {
       if (again[i].record.ok()) *open[i] = std::move(again[i]);
     }

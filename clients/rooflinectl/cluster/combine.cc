@@ -90,17 +90,17 @@ void CombineFigures(Job& job) {
 
 // A node that ran for half of the time adds half of its limits, as it does of its rates.
 void CombinePeaks(Job& job) {
-  std::vector<v1::Peaks> sockets(job.nodes_size());
-  std::vector<std::pair<const v1::Peaks*, double>> of_cores;
-  std::vector<std::pair<const v1::Peaks*, double>> of_sockets;
+  std::vector<RoofPart> of_cores;
+  std::vector<RoofPart> of_sockets;
   for (const Job& node : job.nodes()) {
     if (node.cores() == 0 || node.running_seconds() == 0) continue;
-    const double presence = node.running_seconds() / job.running_seconds();
-    v1::Peaks& whole = sockets[of_sockets.size()];
+    const v1::Figure traffic = TrafficOf(node);
+    of_cores.push_back({node.peaks(), node.running_seconds() / job.running_seconds(),
+                        node.flops().has_value(),
+                        traffic.has_value() || traffic.upper_bound_coverage() > 0});
+    v1::Peaks& whole = of_sockets.emplace_back(of_cores.back()).peaks;
     whole.set_memory_bytes_per_second(node.socket_memory_peak_bytes_per_second());
     whole.set_measured_memory_bytes_per_second(node.socket_measured_memory_bytes_per_second());
-    of_cores.emplace_back(&node.peaks(), presence);
-    of_sockets.emplace_back(&whole, presence);
   }
   *job.mutable_peaks() = SumOfPeaks(of_cores);
   const v1::Peaks whole = SumOfPeaks(of_sockets);

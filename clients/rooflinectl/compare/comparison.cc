@@ -45,12 +45,13 @@ constexpr auto kSettings = std::to_array<std::pair<const char*, std::string (*)(
     {"Huge pages", HugePages},
 });
 
-void AddRatios(const v1::ComparedRun& first, v1::ComparedRun& run) {
+void AddRatios(const v1::ComparedRun& first, bool lacks_nodes, v1::ComparedRun& run) {
   for (const ComparedFigure& figure : kComparedFigures) {
     const v1::Figure& base = (first.*figure.get)();
     const v1::Figure& own = (run.*figure.get)();
     if (!own.has_value() || !(base.value() > 0)) continue;
-    if (figure.is_total && (IsPartial(own) || IsPartial(base))) continue;
+    if (figure.kind != ComparedFigure::kMean && lacks_nodes) continue;
+    if (figure.kind == ComparedFigure::kTotal && (IsPartial(own) || IsPartial(base))) continue;
     (*run.mutable_against_first())[figure.field] = own.value() / base.value();
   }
 }
@@ -59,8 +60,11 @@ void AddRatios(const v1::ComparedRun& first, v1::ComparedRun& run) {
 
 v1::CompareReport Compare(const std::vector<Contender>& contenders) {
   v1::CompareReport report;
-  for (const Contender& contender : contenders)
-    AddRatios(contenders.front().run, *report.add_runs() = contender.run);
+  for (const Contender& contender : contenders) {
+    const Contender& first = contenders.front();
+    AddRatios(first.run, first.lacks_nodes || contender.lacks_nodes,
+              *report.add_runs() = contender.run);
+  }
 
   for (const auto& [name, describe] : kSettings) {
     v1::SettingDifference difference;

@@ -47,13 +47,13 @@ v1::Figure MetricOf(const v1::SessionReport& report, absl::string_view name, con
 }
 
 v1::Roof RoofOfSockets(const v1::SessionReport& report, const v1::Figure& flops) {
-  std::vector<std::pair<const v1::Peaks*, double>> measured;
+  std::vector<RoofPart> measured;
   for (const v1::Socket& socket : report.node().sockets()) {
     if (std::ranges::count(report.metrics(), socket.socket(), &v1::MetricValue::socket) > 0)
-      measured.emplace_back(&socket.peaks(), 1);
+      measured.push_back({socket.peaks()});
   }
   v1::Peaks peaks = SumOfPeaks(measured);
-  if (!measured.empty()) peaks.set_clock_hertz(measured.front().first->clock_hertz());
+  if (!measured.empty()) peaks.set_clock_hertz(measured.front().peaks.clock_hertz());
   return RoofOf(peaks, flops.value());
 }
 
@@ -78,8 +78,14 @@ Contender ContenderOf(const std::string& name, const v1::JobRecord& job) {
   for (const Fact& gap : GapFacts(job)) run.add_notes(gap.name + ": " + gap.text);
 
   if (!IsCombined(job)) contender.settings.emplace_back(job.model(), job.setting());
-  for (const v1::JobRecord& node : job.nodes())
+  contender.lacks_nodes = job.partial() || (!IsCombined(job) && NodeCountOf(job) > 1);
+  for (const v1::JobRecord& node : job.nodes()) {
     contender.settings.emplace_back(node.model(), node.setting());
+    if (node.cores() > 0 && (node.flops().has_value() != job.flops().has_value() ||
+                             TrafficOf(node).has_value() != TrafficOf(job).has_value())) {
+      contender.lacks_nodes = true;
+    }
+  }
   return contender;
 }
 

@@ -10,7 +10,8 @@
 namespace rooflined::ctl {
 
 std::optional<double> RateOf(const v1::Figure& figure) {
-  if (!figure.has_value() || figure.counted_seconds() == 0) return std::nullopt;
+  if (!figure.has_value() || figure.value() < 0 || figure.counted_seconds() <= 0)
+    return std::nullopt;
   return figure.value() / figure.counted_seconds();
 }
 

@@ -66,6 +66,7 @@ absl::StatusOr<Job> Fetch(const CommonOptions& common, const SourceOptions& sour
   }
   auto job = IsArrayTask(request.job_id()) ? OnlyInArchive(request.job_id())
                                            : DaemonClient(common.socket).GetJob(request);
+  if (job.ok()) AddSizeOfOwnJob(std::getenv, *job);
   if (!absl::IsNotFound(job.status())) return job;
   if (!config.ok()) return config.status();
   return config->cluster.archive.empty() ? job : AskArchive(config->cluster.archive, request);

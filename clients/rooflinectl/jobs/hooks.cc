@@ -111,9 +111,7 @@ absl::Status TaskEpilog(const DaemonClient& daemon, const CommonOptions& common)
   auto record = whole ? *whole : daemon.GetJob(query);
   // A daemon that is down is the operators' concern, and would put a line in every job's output.
   if (!record.ok() || record->state() == v1::JOB_STATE_FINISHED) return absl::OkStatus();
-  if (!record->details().has_node_count() && job->details().has_node_count()) {
-    record->mutable_details()->set_node_count(job->details().node_count());
-  }
+  AddSizeOfOwnJob(std::getenv, *record);
   Assess(*record);
   std::cerr << (common.json ? ToJson(*record, /*one_line=*/true)
                             : FormatJob(*record, /*at_end_of_script=*/true));

@@ -90,4 +90,13 @@ absl::StatusOr<v1::EndJobRequest> ReadEpilogEnvironment(const Environment& envir
   return request;
 }
 
+void AddSizeOfOwnJob(const Environment& environment, v1::JobRecord& job) {
+  const auto own = ReadPrologEnvironment(environment);
+  if (!own.ok() || own->job_id() != job.job_id()) return;
+  Details& details = *job.mutable_details();
+  if (details.node_list().empty()) details.set_node_list(own->details().node_list());
+  if (!details.has_node_count() && own->details().has_node_count())
+    details.set_node_count(own->details().node_count());
+}
+
 }  // namespace rooflined::ctl

@@ -20,4 +20,7 @@ std::string ReadNodeList(const Environment& environment);
 absl::StatusOr<v1::BeginJobRequest> ReadPrologEnvironment(const Environment& environment);
 absl::StatusOr<v1::EndJobRequest> ReadEpilogEnvironment(const Environment& environment);
 
+// With no Prolog, a record does not know that it is only a part. Inside the job, we do.
+void AddSizeOfOwnJob(const Environment& environment, v1::JobRecord& job);
+
 }  // namespace rooflined::ctl

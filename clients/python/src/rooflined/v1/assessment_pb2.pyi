@@ -34,12 +34,14 @@ class Assessment(_message.Message):
     def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., reason: _Optional[str] = ..., roof: _Optional[_Union[Roof, _Mapping]] = ..., share_of_roof: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., compute_share: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., memory_share: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ...) -> None: ...
 
 class Ceiling(_message.Message):
-    __slots__ = ["measured", "value"]
+    __slots__ = ["measured", "partly_in_theory", "value"]
     MEASURED_FIELD_NUMBER: _ClassVar[int]
+    PARTLY_IN_THEORY_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     measured: bool
+    partly_in_theory: bool
     value: float
-    def __init__(self, value: _Optional[float] = ..., measured: bool = ...) -> None: ...
+    def __init__(self, value: _Optional[float] = ..., measured: bool = ..., partly_in_theory: bool = ...) -> None: ...
 
 class Finding(_message.Message):
     __slots__ = ["kind", "text"]

@@ -288,11 +288,14 @@ class SettingDifference(_message.Message):
     def __init__(self, setting: _Optional[str] = ..., values: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SocketStatus(_message.Message):
-    __slots__ = ["active_cpus", "channels", "flops_per_second", "flops_share_of_peak", "memory_combined_bytes_per_second", "memory_read_bytes_per_second", "memory_share_of_peak", "memory_write_bytes_per_second", "package_watts", "peaks", "socket", "sources"]
+    __slots__ = ["active_cpus", "channels", "clock_hertz", "dram_watts", "flops_per_second", "flops_share_of_peak", "instructions_per_cycle", "memory_combined_bytes_per_second", "memory_read_bytes_per_second", "memory_share_of_peak", "memory_write_bytes_per_second", "package_watts", "peaks", "socket", "sources"]
     ACTIVE_CPUS_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_HERTZ_FIELD_NUMBER: _ClassVar[int]
+    DRAM_WATTS_FIELD_NUMBER: _ClassVar[int]
     FLOPS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     FLOPS_SHARE_OF_PEAK_FIELD_NUMBER: _ClassVar[int]
+    INSTRUCTIONS_PER_CYCLE_FIELD_NUMBER: _ClassVar[int]
     MEMORY_COMBINED_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     MEMORY_READ_BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     MEMORY_SHARE_OF_PEAK_FIELD_NUMBER: _ClassVar[int]
@@ -303,8 +306,11 @@ class SocketStatus(_message.Message):
     SOURCES_FIELD_NUMBER: _ClassVar[int]
     active_cpus: _figure_pb2.Figure
     channels: _containers.RepeatedCompositeFieldContainer[ChannelStatus]
+    clock_hertz: _figure_pb2.Figure
+    dram_watts: _figure_pb2.Figure
     flops_per_second: _figure_pb2.Figure
     flops_share_of_peak: _figure_pb2.Figure
+    instructions_per_cycle: _figure_pb2.Figure
     memory_combined_bytes_per_second: _figure_pb2.Figure
     memory_read_bytes_per_second: _figure_pb2.Figure
     memory_share_of_peak: _figure_pb2.Figure
@@ -313,7 +319,7 @@ class SocketStatus(_message.Message):
     peaks: _node_pb2.Peaks
     socket: int
     sources: _containers.RepeatedCompositeFieldContainer[_node_pb2.SourceState]
-    def __init__(self, socket: _Optional[int] = ..., memory_read_bytes_per_second: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., memory_write_bytes_per_second: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., memory_combined_bytes_per_second: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., memory_share_of_peak: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., flops_per_second: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., flops_share_of_peak: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., package_watts: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., active_cpus: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., peaks: _Optional[_Union[_node_pb2.Peaks, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[_node_pb2.SourceState, _Mapping]]] = ..., channels: _Optional[_Iterable[_Union[ChannelStatus, _Mapping]]] = ...) -> None: ...
+    def __init__(self, socket: _Optional[int] = ..., memory_read_bytes_per_second: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., memory_write_bytes_per_second: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., memory_combined_bytes_per_second: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., memory_share_of_peak: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., flops_per_second: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., flops_share_of_peak: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., package_watts: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., active_cpus: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., peaks: _Optional[_Union[_node_pb2.Peaks, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[_node_pb2.SourceState, _Mapping]]] = ..., channels: _Optional[_Iterable[_Union[ChannelStatus, _Mapping]]] = ..., dram_watts: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., instructions_per_cycle: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ..., clock_hertz: _Optional[_Union[_figure_pb2.Figure, _Mapping]] = ...) -> None: ...
 
 class SourceFinding(_message.Message):
     __slots__ = ["access", "fault", "sockets", "source", "up"]
