@@ -15,7 +15,11 @@ if(NOT CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 endif()
 
 find_package(Threads REQUIRED)
-find_package(Protobuf REQUIRED)
+# Current releases need their own file, and Debian 12's has none.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
 find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_library(PFM_LIBRARY pfm REQUIRED)

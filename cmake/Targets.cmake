@@ -14,7 +14,7 @@ function(rooflined_precompile target)
     target_precompile_headers(${target} PRIVATE
       <absl/status/statusor.h> <absl/strings/str_cat.h> <absl/strings/str_format.h>
       <absl/strings/str_join.h> <absl/strings/str_split.h> <absl/time/time.h> <algorithm>
-      <condition_variable> <functional> <google/protobuf/map_field_inl.h>
+      <condition_variable> <functional> <google/protobuf/map_field.h>
       <google/protobuf/timestamp.pb.h> <map> <set> <thread> ${ARGN})
   endif()
 endfunction()

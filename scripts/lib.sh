@@ -46,6 +46,11 @@ unpack_server() {
   (cd "$folder" && apt-get download -qq "$package" >&2 && dpkg-deb -x "$package"_*.deb .)
 }
 
+# conda_forge FOLDER PACKAGE...
+conda_forge() {
+  micromamba create --quiet --yes --prefix "$PWD/$1" --override-channels --channel conda-forge "${@:2}"
+}
+
 install_dashboard_tools() {
   command -v npm >/dev/null || install_packages npm
   local folder=deploy/grafana/generator

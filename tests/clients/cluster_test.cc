@@ -11,6 +11,7 @@
 #include "clients/rooflinectl/jobs/derived.h"
 #include "daemon/host/file_descriptor.h"
 #include "tests/support/files.h"
+#include "tests/support/text_of.h"
 
 namespace rooflined::ctl {
 namespace {
@@ -91,12 +92,12 @@ TEST(CombineTest, TotalsAddUpAndTheWeakestMethodWins) {
       peaks { clock_hertz: 2.6e9 })");
   shared.record->mutable_energy_joules()->clear_value();
   const v1::JobRecord job = Whole({Node("n1"), shared});
-  EXPECT_EQ(job.flops().ShortDebugString(),
+  EXPECT_EQ(test::TextOf(job.flops()),
             "value: 20000000000000 coverage: 1 method: METHOD_EXACT counted_seconds: 100");
   EXPECT_EQ(job.memory_read_bytes().value(), 4e12);
   EXPECT_EQ(job.memory_read_bytes().method(), v1::METHOD_ESTIMATED);
   EXPECT_EQ(job.memory_read_bytes().upper_bound(), 6e12);
-  EXPECT_EQ(job.energy_joules().ShortDebugString(),
+  EXPECT_EQ(test::TextOf(job.energy_joules()),
             R"x(value: 1000 coverage: 0.5 method: METHOD_EXACT upper_bound: 5000 )x"
             R"x(reason: "the node was shared (n2)" counted_seconds: 100 upper_bound_coverage: 1)x");
   EXPECT_NEAR(job.flops_per_byte().value(), 5, 1e-6);
@@ -147,7 +148,7 @@ TEST(CombineTest, ANodeThatCountedNothingOrLacksItsPeaksLeavesTheShareAsItIs) {
 TEST(CombineTest, EachNodeAddsItsMeasuredCeilingOrElseItsPeak) {
   const v1::JobRecord job =
       Whole({Node("n1"), Node("n2", "peaks { measured_memory_bytes_per_second: 60e9 }")});
-  EXPECT_EQ(job.assessment().roof().memory_bytes_per_second().ShortDebugString(),
+  EXPECT_EQ(test::TextOf(job.assessment().roof().memory_bytes_per_second()),
             "value: 160000000000 measured: true partly_in_theory: true");
   EXPECT_FALSE(job.assessment().roof().double_flops_per_second().measured());
 }
@@ -207,7 +208,7 @@ TEST(CombineTest, OnlyTheJobsOwnNodesCanBeMissingAndNoneCountsTwice) {
 
 TEST(CombineTest, WithNoAnswerThereIsNoNumber) {
   const v1::JobRecord job = Whole({{"n1", absl::UnavailableError("down")}});
-  EXPECT_EQ(job.flops().ShortDebugString(), R"(coverage: 0 reason: "1 node is missing")");
+  EXPECT_EQ(test::TextOf(job.flops()), R"(coverage: 0 reason: "1 node is missing")");
   EXPECT_EQ(job.assessment().verdict(), v1::VERDICT_UNSPECIFIED);
 }
 

@@ -4,6 +4,7 @@
 #include "clients/rooflinectl/analysis/phases.h"
 #include "clients/rooflinectl/jobs/report.h"
 #include "tests/support/job_rig.h"
+#include "tests/support/text_of.h"
 
 namespace rooflined::test {
 namespace {
@@ -260,7 +261,7 @@ TEST(SettingTest, ARecordKeepsTheOneThatHeldWhileItRan) {
   rig.Pass(10);
   rig.Finish("1");
   set(kGovernor, "powersave\n");
-  EXPECT_EQ(rig.Get("1").setting().ShortDebugString(),
+  EXPECT_EQ(test::TextOf(rig.Get("1").setting()),
             R"(kernel_release: "5.14.0-503.el9.x86_64" governor: "schedutil" sockets: 2 )"
             R"(threads_per_core: 2 numa_nodes: 8 transparent_huge_pages: "madvise" )"
             R"(reserved_huge_page_bytes: 4294967296)");

@@ -27,7 +27,7 @@ echo "The README's first example"
 (cd /tmp && setpriv --reuid nobody bash -e /mnt/example.sh) | grep SIMULATED
 
 echo "The service is ready, and has opened the real devices as its own user"
-inotifywait -q -e open /dev/cpu/1/cpuid >/tmp/opened &
+inotifywait -q -e open /dev/cpu/0/cpuid >/tmp/opened &
 sleep 2
 systemctl enable --quiet --now rooflined
 metrics_have 'rooflined_store_up 1'

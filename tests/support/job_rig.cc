@@ -171,7 +171,7 @@ v1::JobRecord JobRig::Get(const std::string& id, std::optional<std::uint32_t> ru
   absl::Status complete;
   std::optional<StoredRun> stored = store_->Latest({.job_id = id, .run = run}, complete);
   if (!stored) return {};
-  stored->record.mutable_timeline()->ParseFromString(stored->timeline.value_or(""));
+  if (!stored->record.mutable_timeline()->ParseFromString(stored->timeline.value_or(""))) return {};
   return stored->record;
 }
 

@@ -11,6 +11,7 @@
 #include "daemon/events/catalogue.h"
 #include "daemon/events/named_events.h"
 #include "daemon/rpc/session_proto.h"
+#include "tests/support/text_of.h"
 
 namespace rooflined::ctl {
 namespace {
@@ -21,7 +22,7 @@ using testing::HasSubstr;
 std::string Parsed(absl::string_view text, Microarchitecture microarchitecture = kZen4) {
   const auto event = ParseEvent(text, ListEvents(microarchitecture));
   if (!event.ok()) return std::string(event.status().message());
-  return event->has_fields() ? event->fields().ShortDebugString() : event->name();
+  return event->has_fields() ? test::TextOf(event->fields()) : event->name();
 }
 
 TEST(EventSyntaxTest, TakesOurNamesPerfsFormsAndLibpfm4s) {
