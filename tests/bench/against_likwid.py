@@ -2,15 +2,13 @@
 
 import re
 import statistics
-import subprocess
 from pathlib import Path
 
-KERNELS = Path(__file__).resolve().parents[2] / "build/release/tests/selftest_kernels"
+from harness import BUILD
+from measures import output
+
+KERNELS = BUILD / "tests/selftest_kernels"
 ROUNDS = 5
-
-
-def output(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def ours(kernel):

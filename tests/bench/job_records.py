@@ -2,17 +2,16 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import sqlite3
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 import api
 import grpc
-from harness import SOURCE, Daemon
-from jobs import hook, launch
+from jobs import SCOPE, hook, launch, vanish
+from measures import ZEN5, report, run_benchmark, running
 
 JOBS = 192
 RECORDS = 100_000
@@ -25,9 +24,18 @@ def timed(action):
     return time.perf_counter() - start
 
 
-def report(what, seconds, limit):
-    print(f"{what:52}{seconds * 1e3:8.0f} ms  {seconds / limit:5.2f} of its limit")
-    return seconds < limit
+def time_epilogs(daemon):
+    def one(job):
+        launch(daemon, job, "0-47", wait=False)
+        hook(daemon, "prolog", job)
+        time.sleep(0.3)
+        vanish(daemon, job)
+        start = time.perf_counter()
+        assert hook(daemon, "epilog", job) == ""
+        return 1e3 * (time.perf_counter() - start)
+
+    times = [one(RECORDS + job) for job in range(1, 42)]
+    report("The Epilog hook, until the record is durable", statistics.median(times), "ms", 50)
 
 
 def end_all_at_once(daemon):
@@ -51,7 +59,7 @@ def end_all_at_once(daemon):
     daemon.stop(signal.SIGKILL)
     with contextlib.closing(sqlite3.connect(daemon.state_dir / "jobs.db")) as store:
         assert store.execute("SELECT count(ended) FROM runs").fetchone() == (JOBS,)
-    return report(f"{JOBS} concurrent EndJob calls, until all are durable", seconds, 2)
+    report(f"{JOBS} concurrent EndJob calls, until all are durable", seconds, "s", 2)
 
 
 def fill_store(daemon):
@@ -76,38 +84,33 @@ def query(daemon, *arguments):
         assert result.returncode == 0 and result.stdout, result.stderr
 
     seconds = statistics.median(timed(ask) for _ in range(ROUNDS))
-    return report(f"rooflinectl {' '.join(arguments)}", seconds, 0.1)
+    report(f"rooflinectl {' '.join(arguments)}", 1e3 * seconds, "ms", 100)
 
 
 def hung_hook(daemon):
     daemon.process.send_signal(signal.SIGSTOP)
     seconds = timed(lambda: hook(daemon, "epilog", 1))
-    return report("The Epilog hook, with the daemon stopped", seconds, 2)
+    daemon.process.send_signal(signal.SIGCONT)
+    report("The Epilog hook, with the daemon stopped", seconds, "s", 2)
 
 
 def main(folder):
     config = f"jobs = {{slurm_user = '{os.getuid()}', retention_megabytes = 1000}}"
-    daemon = Daemon(folder / "node", "rooflined-sim", "--machine", "genoa-9654-2s", config=config)
-    try:
-        daemon.wait_until_serving()
-        results = [end_all_at_once(daemon)]
+    with running(folder, "rooflined-sim", "--machine", ZEN5, config=config) as daemon:
+        end_all_at_once(daemon)
+        shutil.rmtree(daemon.cgroups / SCOPE)
         daemon.start_again()
         daemon.json("job", 1)
         daemon.stop()
         fill_store(daemon)
         daemon.start_again()
-        print(f"With {RECORDS:,} records, medians of {ROUNDS} from process start to exit:")
+        print(f"With {RECORDS:,} records, medians from process start to exit:")
         for arguments in ["job 50000", "jobs", "jobs --user 2042 --before 30d", "jobs --csv"]:
-            results.append(query(daemon, *arguments.split()))
+            query(daemon, *arguments.split())
         assert daemon.ctl("job", RECORDS).returncode == 0, "retention has shrunk the store"
-        results.append(hung_hook(daemon))
-    finally:
-        daemon.process.kill()
-    if not all(results):
-        raise SystemExit("A limit was exceeded.")
+        time_epilogs(daemon)
+        hung_hook(daemon)
 
 
 if __name__ == "__main__":
-    # Not in /tmp, where a sync may cost nothing.
-    with tempfile.TemporaryDirectory(dir=SOURCE / "build") as temporary:
-        main(Path(temporary))
+    run_benchmark(main)

@@ -25,8 +25,8 @@ TemporaryFile::TemporaryFile(const std::string& content)
 
 TemporaryFile::~TemporaryFile() { unlink(path_.c_str()); }
 
-TemporaryDirectory::TemporaryDirectory()
-    : path_(std::filesystem::temp_directory_path() / "rooflined-XXXXXX") {
+TemporaryDirectory::TemporaryDirectory(const std::filesystem::path& parent)
+    : path_(parent / "rooflined-XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
 }
 

@@ -1,7 +1,5 @@
 #include "tests/support/job_rig.h"
 
-#include <absl/time/clock.h>
-
 #include "daemon/host/cpu_list.h"
 
 namespace rooflined::test {
@@ -11,7 +9,7 @@ using State = JobCgroup::State;
 std::vector<CpuId> Cpus(const std::string& list) { return ParseCpuList(list).value(); }
 
 JobRig::JobRig(sim::Model model, std::optional<Access> access)
-    : Rig(std::move(model), access), epoch_(absl::Now()) {
+    : Rig(std::move(model), access) {
   host.silicon().SetWork(AllCpus(), {});
 }
 
@@ -22,7 +20,7 @@ Moment JobRig::Now() const {
 void JobRig::StartDaemon() {
   lease.Renew(host.Now(), Instant::max());
   Start();
-  store_.emplace(state_.path(), Retention{absl::Hours(24 * 90), 256'000'000});
+  store_.emplace(state_.path(), Retention{absl::Hours(24 * 365 * 100), 256'000'000});
   tracker_.emplace(*store_, "n1", host.kernel().boot_id);
   changed_ = true;
   Look();
@@ -63,7 +61,7 @@ void JobRig::Advance(double seconds) {
 
 void JobRig::Pass(double seconds) {
   while (seconds > 0) {
-    const double step = std::min(seconds, 1.0);
+    const double step = listening() ? std::min(seconds, 1.0) : seconds;
     seconds -= step;
     Advance(step);
     if (!listening()) continue;
@@ -86,6 +84,8 @@ void JobRig::Conclude() {
   lease.Renew(host.Now(), host.Now() + Tracker::kLease);
   if (auto holdings = tracker_->TakeHoldings()) HandOver(*std::move(holdings));
   tracker_->Account(snapshot(), *sweeper().accounts(), Now());
+  // So that the speed of the store's thread decides nothing.
+  durable_ = store_->Flush(std::chrono::minutes(1)).ok();
 }
 
 void JobRig::Sweep() {
@@ -146,11 +146,13 @@ void JobRig::Prolog(const std::string& id, std::uint32_t restarts, uid_t uid) {
   Conclude();
 }
 
-void JobRig::Epilog(const std::string& id, std::uint32_t exit_code, uid_t uid) {
-  if (!listening()) return;
+const Run* JobRig::Epilog(const std::string& id, std::uint32_t exit_code, uid_t uid) {
+  if (!listening()) return nullptr;
   Look();
-  tracker_->End({.job_id = id, .uid = uid, .exit_code = exit_code}, Now());
+  const RunKey key = tracker_->End({.job_id = id, .uid = uid, .exit_code = exit_code}, Now());
   Conclude();
+  const Run& run = tracker_->runs().at(key);
+  return durable_ && !run.unsaved() ? &run : nullptr;
 }
 
 void JobRig::Finish(const std::string& id) {

@@ -44,6 +44,7 @@ class JobRig : public Rig {
   bool daemon_runs() const { return tracker_.has_value(); }
   // With a sweep every 5 s.
   void Pass(double seconds);
+  void StepWallClock(absl::Duration step) { epoch_ += step; }
 
   // A batch job's cgroup appears, and its work begins. With no CPUs it has no cpuset.
   void Launch(const std::string& id, const std::string& cpus, const sim::Work& work = kComputeBound,
@@ -53,7 +54,8 @@ class JobRig : public Rig {
   void Resize(const std::string& id, const std::string& cpus);
   void Vanish(const std::string& id);
   void Prolog(const std::string& id, std::uint32_t restarts = 0, uid_t uid = kUid);
-  void Epilog(const std::string& id, std::uint32_t exit_code = 0, uid_t uid = kUid);
+  // Returns the run once its record is durable, and else null.
+  const Run* Epilog(const std::string& id, std::uint32_t exit_code = 0, uid_t uid = kUid);
   // The cgroup vanishes, and the Epilog runs.
   void Finish(const std::string& id);
 
@@ -63,6 +65,7 @@ class JobRig : public Rig {
   Truth TruthOf(const std::string& id);
 
   const Tracker& tracker() const { return *tracker_; }
+  JobStore& store() { return *store_; }
   // Called after each sweep has been accounted for.
   std::function<void()> after_sweep;
   // The daemon stands still, as under SIGSTOP.
@@ -85,14 +88,15 @@ class JobRig : public Rig {
   void Conclude();
   void Sweep();
 
-  TemporaryDirectory state_;
-  absl::Time epoch_;
+  // In memory, since a test waits for thousands of commits.
+  TemporaryDirectory state_{"/dev/shm"};
+  absl::Time epoch_ = absl::FromUnixSeconds(1'800'000'000);
   std::optional<JobStore> store_;
   std::optional<Tracker> tracker_;
   std::map<std::string, Job> jobs_;
   std::map<std::string, Truth> truths_;
   std::uint64_t folders_ = 0;
-  bool changed_ = false;
+  bool changed_ = false, durable_ = false;
 };
 
 }  // namespace rooflined::test

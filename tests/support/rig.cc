@@ -25,6 +25,7 @@ std::vector<CpuId> Rig::AllCpus() {
 
 const Snapshot& Rig::Start() {
   sweeper_ = std::make_unique<Sweeper>(host, DiscoverMachine(host).value(), settings, &lease);
+  sweeper_->Lend(lent_);
   return Step(0);
 }
 
@@ -36,6 +37,11 @@ const Snapshot& Rig::Step(double seconds) {
 
 void Rig::HandOver(Holdings holdings) {
   if (auto swept = sweeper_->HandOver(std::move(holdings))) snapshot_ = *std::move(swept);
+}
+
+void Rig::Lend(const Lent& lent) {
+  lent_ = lent;
+  if (auto swept = sweeper_->Lend(lent)) snapshot_ = *std::move(swept);
 }
 
 void Rig::Crash() {

@@ -38,6 +38,9 @@ class Rig {
   const Snapshot& Step(double seconds = 1);
   // As Sweeper's.
   void HandOver(Holdings holdings);
+  // A loan outlasts the daemon.
+  void Lend(const Lent& lent);
+  const Lent& lent() const { return lent_; }
   Sweeper& sweeper() { return *sweeper_; }
   void Exit() { sweeper_.reset(); }
   // As kill -9: nothing more reaches a register.
@@ -73,6 +76,7 @@ class Rig {
  private:
   std::unique_ptr<Sweeper> sweeper_;
   Snapshot snapshot_;
+  Lent lent_;
 };
 
 }  // namespace rooflined::test

@@ -1,0 +1,38 @@
+"""Threads, series and memory of the daemon on a Zen 5 node."""
+
+import collections
+import time
+
+from jobs import launch
+from measures import cpu_seconds, megabytes, report, run_benchmark, stand_in, threads
+
+OURS = ("stand_in", "sampler", "jobs", "store", "log", "desk", "rpc-accept", "civetweb")
+
+
+def count_threads(folder, cpus):
+    with stand_in(folder, cpus) as daemon:
+        daemon.json("status")
+        names = [(task / "comm").read_text().strip() for task in threads(daemon.process.pid)]
+    print(f"Threads at {cpus} CPUs: {dict(collections.Counter(names))}")
+    return sum(name.startswith(OURS) for name in names)
+
+
+def main(folder):
+    few, many = count_threads(folder, 8), count_threads(folder, 768)
+    report("Threads that we start at 768 CPUs, against 8", many, "", few)
+    with stand_in(folder, 384) as daemon:
+        daemon.json("status")
+        report("Series with no jobs", len(daemon.scrape().series), "", 249)
+        report("Resident memory with no jobs", megabytes(daemon), "MB", 48)
+        for job in range(192):
+            launch(daemon, job + 1, f"{2 * job}-{2 * job + 1}", wait=job == 191)
+        time.sleep(20)
+        before = cpu_seconds(daemon.process.pid)
+        time.sleep(40)
+        share = (cpu_seconds(daemon.process.pid) - before) / 40
+        report("Resident memory with 192 jobs, at its highest", megabytes(daemon, "VmHWM"), "MB", 48)
+        print(f"The whole daemon with 192 jobs, at 5 s: {share:.2%} of a CPU")
+
+
+if __name__ == "__main__":
+    run_benchmark(main)

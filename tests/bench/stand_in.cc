@@ -1,0 +1,82 @@
+// rooflined with the plan of a Zen 5 node, counted by events that every kernel has: msr/tsc for
+// each register, and cpu-clock for all else. Its system calls are real, and its figures nonsense.
+// The node's CPUs are dealt out to this machine's. It prints each group's CPU and events.
+
+#include <linux/perf_event.h>
+
+#include <filesystem>
+#include <iostream>
+
+#include "daemon/app/daemon.h"
+#include "daemon/counters/perf/pmu.h"
+#include "daemon/host/affinity.h"
+#include "daemon/host/linux_host.h"
+#include "daemon/sim/sim_host.h"
+#include "tests/bench/forwarding_host.h"
+
+namespace rooflined::test {
+namespace {
+
+void Copy(Host& from, const std::string& path, Host& to) {
+  if (const auto text = from.ReadFile(path); text.ok()) to.ReplaceFile(path, *text).IgnoreError();
+  for (const std::string& name : from.ListDirectory(path).value_or(std::vector<std::string>{})) {
+    Copy(from, std::filesystem::path(path) / name, to);
+  }
+}
+
+class StandInHost final : public ForwardingHost {
+ public:
+  StandInHost(Host& tree, const sim::Model& model)
+      : ForwardingHost(tree),
+        silicon_(model),
+        tsc_(perf::Pmu::Load(*MakeLinuxHost("/"), "msr").value().Find("tsc").value()),
+        registers_(perf::Pmu::Load(tree, "msr").value().Find("tsc").value().type) {}
+
+  CpuidLeaf Cpuid(CpuId cpu, std::uint32_t leaf) override { return silicon_.Cpuid(cpu, leaf); }
+
+  absl::StatusOr<std::unique_ptr<PerfEvent>> OpenPerfEvent(const perf_event_attr& attributes,
+                                                           CpuId cpu, PerfEvent* leader) override {
+    const bool is_register = attributes.type == registers_;
+    perf_event_attr real = attributes;
+    real.type = is_register ? tsc_.type : std::uint32_t{PERF_TYPE_SOFTWARE};
+    real.config = is_register ? tsc_.config : std::uint64_t{PERF_COUNT_SW_CPU_CLOCK};
+    cpu = cpus_[Number(cpu) % cpus_.size()];
+    if (leader == nullptr) std::cout << '\n' << Number(cpu);
+    std::cout << (is_register ? " msr/tsc/" : " cpu-clock") << std::flush;
+    return ForwardingHost::OpenPerfEvent(real, cpu, leader);
+  }
+
+ private:
+  sim::Silicon silicon_;
+  perf::Encoding tsc_;
+  std::uint32_t registers_;
+  std::vector<CpuId> cpus_ = OwnCpus();
+};
+
+}  // namespace
+}  // namespace rooflined::test
+
+int main(int argc, char** argv) {
+  using namespace rooflined;
+  std::string cpus = "384";
+  const Program program{.name = "stand_in",
+                        .description = "rooflined on stand-ins for the counters. Give it a --root.",
+                        .own_flags = {{"--cpus", "N", "Of both sockets together", &cpus}}};
+  const auto parsed = ParseCommandLine(program, argc, argv);
+  const auto* invocation = std::get_if<Invocation>(&parsed);
+  if (invocation == nullptr) return std::get<int>(parsed);
+  const std::filesystem::path root = invocation->config.root;
+  if (std::filesystem::exists(root)) {
+    return Finish(program, absl::AlreadyExistsError("give it a --root that does not exist yet"));
+  }
+
+  sim::Model model = sim::BuiltInModel("turin-dense-9965-2s").value();
+  for (sim::SocketModel& socket : model.sockets) socket.cores = std::stoi(cpus) / 2;
+  const std::unique_ptr<Host> tree = MakeLinuxHost(root.string());
+  for (const char* folder : {"/sys", "/proc"}) {
+    sim::SimHost node(model, sim::Clock::kVirtual);
+    test::Copy(node, folder, *tree);
+  }
+  test::StandInHost host(*tree, model);
+  return Finish(program, RunDaemon(host, *invocation, {.directory = root / "run/rooflined"}));
+}
