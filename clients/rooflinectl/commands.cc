@@ -38,12 +38,6 @@ absl::StatusOr<v1::DoctorReport> Diagnose(const CommonOptions& common, Host& hos
 
 }  // namespace
 
-absl::StatusOr<Config> ReadConfig(const CommonOptions& common) {
-  Config config;
-  ROOFLINED_RETURN_IF_ERROR(ReadConfigFileOrDefault(common.config_file, config));
-  return config;
-}
-
 absl::StatusOr<int> RunStatus(const CommonOptions& common, const StatusOptions& options) {
   const DaemonClient daemon(common.socket);
   auto before = daemon.GetSnapshot();

@@ -1,29 +1,15 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 #include <string>
 
 #include <absl/status/statusor.h>
 
 #include "clients/rooflinectl/line_protocol.h"
-#include "daemon/host/time.h"
+#include "clients/rooflinectl/options.h"
 
-namespace rooflined {
-struct Config;
-}
-
-// Each prints its result, and returns the exit code or the error to print.
+// The commands that look at the node as it is now.
 namespace rooflined::ctl {
-
-struct CommonOptions {
-  std::string socket = "/run/rooflined/rooflined.sock";
-  std::optional<std::string> config_file;
-  bool json = false;
-};
-
-// The daemon's file, which also says how to reach the other nodes and the archive.
-absl::StatusOr<Config> ReadConfig(const CommonOptions& common);
 
 struct StatusOptions {
   Duration window = std::chrono::seconds(1);

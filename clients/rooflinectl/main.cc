@@ -75,13 +75,10 @@ void AddLineProtocol(CLI::App& command, CLI::Option* json, StatusOptions* option
 Command DefineStatus(CLI::App& command, CLI::Option* json) {
   const auto options = std::make_shared<StatusOptions>();
   const auto add = [&](const char* flag, const char* help, bool repeat) {
-    return AddParsed(
-        command, flag, "DURATION", help,
-        [](const std::string& text) { return ParseDuration(text, 1s, 1h); },
-        [=](Duration window) {
-          options->window = window;
-          options->repeat = repeat;
-        });
+    return AddDuration(command, flag, help, 1s, 1h, [=](Duration window) {
+      options->window = window;
+      options->repeat = repeat;
+    });
   };
   CLI::Option* duration = add("--duration", "Measure for this long (1s)", false);
   add("--every", "Go on reporting, at this period", true)->excludes(duration);
@@ -355,7 +352,9 @@ int Main(int argc, char** argv) {
     std::cerr << app.help();
     return kExitUsage;
   }
-  const absl::StatusOr<int> result = commands.at(app.get_subcommands().front()->get_name())(common);
+  absl::StatusOr<int> result = commands.at(app.get_subcommands().front()->get_name())(common);
+  if (result.ok() && !std::cout.flush())
+    result = absl::DataLossError("cannot write the output; is the disk full?");
   if (!result.ok()) std::cerr << "rooflinectl: " << result.status().message() << '\n';
   return result.value_or(kExitFailure);
 }

@@ -2,6 +2,8 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include "clients/rooflinectl/table.h"
@@ -10,13 +12,23 @@ namespace rooflined::ctl {
 
 bool IsPartial(double coverage) { return coverage < 0.995; }
 
+std::string EnumWord(absl::string_view name, absl::string_view prefix) {
+  name = absl::StripPrefix(name, prefix);
+  if (name == "UNSPECIFIED") return "";
+  return absl::AsciiStrToLower(absl::StrReplaceAll(name, {{"_", "-"}}));
+}
+
 std::string MethodWord(const v1::Figure& figure) {
-  if (figure.method() == v1::METHOD_UNSPECIFIED) return "";
-  return absl::AsciiStrToLower(absl::StripPrefix(v1::Method_Name(figure.method()), "METHOD_"));
+  return EnumWord(v1::Method_Name(figure.method()), "METHOD_");
 }
 
 std::string Marked(const v1::Figure& figure, const std::string& text, bool partial) {
   return absl::StrCat(figure.method() > v1::METHOD_EXACT ? "~" : "", text, partial ? "*" : " ");
+}
+
+std::string Cell(const v1::Figure& figure, double scale, int decimals) {
+  if (!figure.has_value()) return "- ";
+  return Marked(figure, absl::StrFormat("%.*f", decimals, figure.value() * scale));
 }
 
 std::string NodeHeading(const v1::Node& node) {

@@ -84,7 +84,7 @@ v1::StatusReport MakeStatusReport(const v1::Node& node, const v1::Snapshot& befo
   v1::StatusReport report;
   *report.mutable_node() = node;
   *report.mutable_time() = after.time();
-  report.set_elapsed_seconds(after.running_seconds() - before.running_seconds());
+  report.set_elapsed_seconds(after.uptime_seconds() - before.uptime_seconds());
   for (const v1::SocketSnapshot& socket : after.sockets()) {
     *report.add_sockets() = MakeSocketStatus(before, socket);
   }

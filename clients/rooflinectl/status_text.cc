@@ -41,11 +41,6 @@ constexpr auto kColumns = std::to_array<Column>({
     {"Power", "W", "power", &Status::package_watts, 1, 0},
 });
 
-std::string Cell(const Column& column, const v1::Figure& figure) {
-  if (!figure.has_value()) return "- ";
-  return Marked(figure, absl::StrFormat("%.*f", column.decimals, figure.value() * column.scale));
-}
-
 // No value unless every socket has one.
 v1::Figure NodeFigure(const Column& column, const v1::StatusReport& report) {
   v1::Figure sum;
@@ -110,9 +105,7 @@ std::string Footnotes(const v1::StatusReport& report) {
           figure.has_value()
               ? absl::StrFormat("* %.0f%% covered: %s", figure.coverage() * 100, figure.reason())
               : "- not measured: " + figure.reason();
-      auto known = std::ranges::find(findings, finding, [](const auto& f) { return f.first; });
-      if (known == findings.end()) known = findings.insert(known, {finding, {}});
-      known->second.push_back(column.subject);
+      GroupOf(findings, finding).push_back(column.subject);
     }
     for (const auto& [finding, subjects] : findings) {
       notes += Wrap(finding.substr(0, 2),
@@ -142,12 +135,13 @@ std::string FormatSockets(const v1::StatusReport& report) {
       MakeRow("Socket", [](const Column& column) { return absl::StrCat(column.unit, " "); })};
   for (const Status& socket : report.sockets()) {
     rows.push_back(MakeRow(absl::StrCat(socket.socket()), [&](const Column& column) {
-      return Cell(column, (socket.*column.figure)());
+      return Cell((socket.*column.figure)(), column.scale, column.decimals);
     }));
   }
   if (report.sockets_size() > 1) {
-    rows.push_back(MakeRow(
-        "Node", [&](const Column& column) { return Cell(column, NodeFigure(column, report)); }));
+    rows.push_back(MakeRow("Node", [&](const Column& column) {
+      return Cell(NodeFigure(column, report), column.scale, column.decimals);
+    }));
   }
   return FormatTable(rows, 1);
 }

@@ -25,7 +25,6 @@ std::vector<std::string> ChangesThatNeedRestart(const Config& a, const Config& b
       {"state_dir", a.state_dir == b.state_dir},
       {"cgroup_root", a.cgroup_root == b.cgroup_root},
       {"web.listen_address", a.web.listen_address == b.web.listen_address},
-      {"web.per_cpu_series", a.sampling.per_cpu_totals == b.sampling.per_cpu_totals},
       {"grpc.listen_address", a.tcp.listen_address == b.tcp.listen_address},
       {"grpc.munge_socket", a.tcp.munge_socket == b.tcp.munge_socket},
       {"[jobs]", a.jobs == b.jobs && a.sampling.reserved_cpus == b.sampling.reserved_cpus},

@@ -192,7 +192,8 @@ void TomlTable::Require(absl::string_view key) const {
 }
 
 absl::Status ReadToml(const std::string& path, const std::function<void(TomlTable)>& read) {
-  const auto text = ReadWholeFile(path);
+  // toml++ recurses for each dot of a key, so a much larger file could overflow the stack.
+  const auto text = ReadWholeFile(path, /*most_bytes=*/64 << 10);
   if (!text.ok()) return WithRemedy(text.status(), "check the path and its permissions");
   return ParseToml(*text, path, read);
 }

@@ -21,6 +21,7 @@ enum class Cause {
   kLent,
   kSession,
   kDeviceError,
+  kOpenFiles,
   kClaimRecord,
   kImplausibleCounts,
   kStalled,

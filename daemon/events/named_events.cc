@@ -28,8 +28,8 @@ constexpr auto kTotals = std::to_array<TotalRow>({
     {"memory_read_bytes", Quantity::kReadBytes, "Bytes read from DRAM"},
     {"memory_write_bytes", Quantity::kWriteBytes, "Bytes written to DRAM"},
     {"memory_combined_bytes", Quantity::kCombinedBytes, "Bytes read from and written to DRAM"},
-    {"package_joules", Quantity::kPackageJoules, "Energy of the CPU package"},
-    {"dram_joules", Quantity::kDramJoules, "Energy of the DRAM"},
+    {"package_energy_joules", Quantity::kPackageJoules, "Energy of the CPU package"},
+    {"dram_energy_joules", Quantity::kDramJoules, "Energy of the DRAM"},
 });
 
 struct EventRow {

@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <filesystem>
 
+#include <absl/strings/str_cat.h>
+
 #include "daemon/host/system_error.h"
 
 namespace rooflined {
@@ -36,7 +38,7 @@ absl::StatusOr<std::string> ReadWholeFile(const std::string& path, std::size_t m
     if (const int error = errno; size < 0) return SystemError(error, "cannot read " + path);
     content.append(buffer.data(), size);
   }
-  return SystemError(EFBIG, "cannot read " + path);
+  return absl::OutOfRangeError(absl::StrCat(path, " is larger than ", most_bytes >> 10, " KiB"));
 }
 
 bool LeavesFewDescriptors(const FileDescriptor& newest) {

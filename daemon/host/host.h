@@ -68,4 +68,7 @@ class Host : public PerfEvents {
 // A one-line file of sysfs or procfs without its newline, or "" where it cannot be read.
 std::string ReadSetting(Host& host, absl::string_view path);
 
+// This machine's, also under the simulator.
+std::string Hostname();
+
 }  // namespace rooflined

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
@@ -20,12 +19,6 @@ using namespace std::chrono_literals;
 
 // Far longer than a hook waits. It only keeps a stuck disk or sweep from holding threads for ever.
 constexpr Duration kLongestWait = 10s;
-
-std::string Hostname() {
-  utsname system{};
-  uname(&system);
-  return system.nodename;
-}
 
 absl::Status Stopping() { return absl::UnavailableError("rooflined is stopping"); }
 

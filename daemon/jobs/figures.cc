@@ -13,7 +13,7 @@ namespace {
 
 constexpr EnumArray<Gap, absl::string_view> kReasons{{
     "the counters were down, or another tool had them",
-    "rooflined was not running",
+    "rooflined was not running, or had stalled",
     "the counters were lent to another tool",
     "the node was shared",
     "the node was shared, and this CPU has no event to divide its traffic by",
@@ -24,20 +24,6 @@ constexpr EnumArray<Gap, absl::string_view> kReasons{{
 
 constexpr EnumArray<Method, v1::Method> kMethods{
     {v1::METHOD_EXACT, v1::METHOD_SCALED, v1::METHOD_ESTIMATED}};
-
-struct PeakField {
-  std::optional<double> Peaks::* peak;
-  void (v1::Peaks::*set)(double);
-};
-
-constexpr auto kPeakFields = std::to_array<PeakField>({
-    {&Peaks::memory_bytes_per_second, &v1::Peaks::set_memory_bytes_per_second},
-    {&Peaks::double_flops_per_second, &v1::Peaks::set_double_flops_per_second},
-    {&Peaks::single_flops_per_second, &v1::Peaks::set_single_flops_per_second},
-    {&Peaks::measured_memory_bytes_per_second, &v1::Peaks::set_measured_memory_bytes_per_second},
-    {&Peaks::measured_double_flops_per_second, &v1::Peaks::set_measured_double_flops_per_second},
-    {&Peaks::measured_single_flops_per_second, &v1::Peaks::set_measured_single_flops_per_second},
-});
 
 // Sums of the same times in another order must still give 1.
 double Share(double part, double whole) {
@@ -198,35 +184,6 @@ void FillSpreads(const Usage& usage, v1::JobRecord& record) {
 }
 
 }  // namespace
-
-void NodeFacts::Learn(const Snapshot& snapshot) {
-  machine = snapshot.machine;
-  setting = ToProto(snapshot.setting);
-  faults = {};
-  for (const SocketSnapshot& socket : snapshot.sockets) {
-    Peaks& known = peaks[socket.id];
-    for (const PeakField& field : kPeakFields) {
-      if (socket.peaks.*field.peak) known.*field.peak = socket.peaks.*field.peak;
-    }
-    if (socket.peaks.clock_hertz) known.clock_hertz = socket.peaks.clock_hertz;
-    for (const Source source : PublishedSources()) {
-      const SourceState& state = socket.sources[source];
-      if (!state.up && state.fault) faults[source] = state.fault->detail;
-    }
-  }
-}
-
-v1::NodeSetting ToProto(const NodeSetting& setting) {
-  v1::NodeSetting out;
-  out.set_kernel_release(setting.kernel_release);
-  out.set_governor(setting.governor);
-  out.set_sockets(setting.sockets);
-  out.set_threads_per_core(setting.threads_per_core);
-  if (setting.numa_nodes) out.set_numa_nodes(*setting.numa_nodes);
-  out.set_transparent_huge_pages(setting.transparent_huge_pages);
-  if (const auto bytes = setting.reserved_huge_page_bytes) out.set_reserved_huge_page_bytes(*bytes);
-  return out;
-}
 
 // The moment that a job had to itself before another joined it is no value for the job, nor is
 // the moment before its loan began.

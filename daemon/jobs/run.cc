@@ -312,7 +312,8 @@ void Run::MarkSweep(const Snapshot& snapshot, const NodeFacts& node) {
   const auto account = snapshot.accounts->owners.find(tag());
   if (finished() || account == snapshot.accounts->owners.end()) return;
   // Not later, since a site's Epilog may put it back.
-  if (running()) *record_.mutable_setting() = node.setting;
+  if (running() && std::exchange(setting_revision_, node.setting_revision) != node.setting_revision)
+    *record_.mutable_setting() = node.setting;
   if (timeline_.Add(ToSeconds(snapshot.time - start_), *account->second)) unsaved_timeline_ = true;
 }
 

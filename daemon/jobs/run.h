@@ -118,7 +118,7 @@ class Run {
   bool interrupted_ = false;
 
   std::optional<Holding> holding_;
-  std::uint64_t revision_ = 0;
+  std::uint64_t revision_ = 0, setting_revision_ = 0;
   bool holding_changed_ = false, in_handover_ = false;
   std::shared_ptr<const Usage> usage_, inherited_;
   bool stale_figures_ = true, unsaved_ = true, unsaved_timeline_ = true;

@@ -12,7 +12,7 @@ namespace rooflined {
 struct JobSettings {
   // Where several slurmd share the kernel, ours. Empty takes every node's cgroups.
   std::string node_name;
-  // May do all that root may.
+  // May begin and end jobs, and see everyone's.
   std::optional<uid_t> slurm_user;
   absl::Duration retention_age = absl::Hours(90 * 24);
   std::int64_t retention_bytes = 256'000'000;

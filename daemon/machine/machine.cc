@@ -66,7 +66,6 @@ std::vector<Fabric> FindFabrics(Host& host, const Machine& machine, const Socket
   std::vector<Fabric> fabrics;
   for (auto& [node_id, fabric] : by_node) {
     const CpuidLeaf monitoring = ExtendedLeaf(host, processor, fabric.cpus.front(), 0x8000'0022);
-    fabric.node_id = node_id;
     fabric.umc_mask = monitoring.ecx;
     fabric.umc_counters = static_cast<unsigned>(kUmcCounters.Get(monitoring.ebx));
     fabric.umcs = ActiveUmcs(fabric.umc_mask, fabric.umc_counters,

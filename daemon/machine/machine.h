@@ -24,7 +24,6 @@ inline constexpr std::uint32_t kChannelsPerFabric = 32;
 // One Data Fabric instance, which has its own UMC counters. An EPYC socket has one, but a package
 // with several I/O dies has more, all at the same register addresses.
 struct Fabric {
-  std::uint32_t node_id = 0;
   std::vector<CpuId> cpus;
   std::uint32_t umc_mask = 0;
   unsigned umc_counters = 0;

@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "daemon/jobs/figures.h"
 #include "daemon/metrics/page.h"
 
 namespace rooflined {
@@ -45,16 +46,27 @@ Labels With(Labels labels, const Labels& more) {
   return labels;
 }
 
+// A total that stands still would read as a rate of zero.
+bool IsCounting(const Snapshot& snapshot, Source source) {
+  return std::ranges::any_of(
+      snapshot.sockets, [&](const SocketSnapshot& socket) { return socket.sources[source].up; });
+}
+
 // Like every counter, these begin at 0 with the daemon. After a crash a job's totals can be less
 // than the last scrape's, and rate() would take all of them for growth.
-void AddRun(const ListedRun& run, const Usage& usage, const Labels& job, Page& page) {
+void AddRun(const Snapshot& snapshot, const ListedRun& run, const Labels& job, Page& page) {
+  const auto account = snapshot.accounts->owners.find(run.tag);
+  const Usage& usage = account != snapshot.accounts->owners.end() ? *account->second : *run.usage;
   const Usage& before = *run.inherited;
   const auto counted = [&](Source source) {
     return usage.sources[source].counted_seconds - before.sources[source].counted_seconds;
   };
+  const auto shown = [&](Source source) {
+    return counted(source) > 0 && HasValue(usage, source) && IsCounting(snapshot, source);
+  };
   const auto growth = [&](Source source, Quantity quantity) {
-    return counted(source) > 0 ? std::optional(usage.total(quantity) - before.total(quantity))
-                               : std::nullopt;
+    return shown(source) ? std::optional(usage.total(quantity) - before.total(quantity))
+                         : std::nullopt;
   };
   page.Add(kFlops, job, growth(Source::kFlops, Quantity::kFlops));
   page.Add(kActive, job, growth(Source::kCpuActive, Quantity::kActiveSeconds));
@@ -62,6 +74,7 @@ void AddRun(const ListedRun& run, const Usage& usage, const Labels& job, Page& p
   for (const Source source : {Source::kFlops, Source::kCpuActive, Source::kMemory}) {
     page.Add(kCounted, With(job, {{"source", std::string(Name(source))}}), counted(source));
   }
+  if (!shown(Source::kMemory)) return;
   for (const Method method : AllOf<Method>()) {
     if (usage.sources[Source::kMemory].covered[method] ==
         before.sources[Source::kMemory].covered[method])
@@ -104,9 +117,7 @@ std::string RenderJobSeries(const Snapshot& snapshot, const std::vector<ListedRu
   Page page;
   for (const ListedRun& run : runs) {
     const Labels job{{"jobid", run.job_id}, {"run", absl::StrCat(run.run)}};
-    const auto account = snapshot.accounts->owners.find(run.tag);
-    AddRun(run, account != snapshot.accounts->owners.end() ? *account->second : *run.usage, job,
-           page);
+    AddRun(snapshot, run, job, page);
     if (!owners) continue;
     page.Add(kInfo,
              With(job, {{"uid", run.uid ? absl::StrCat(*run.uid) : ""},

@@ -1,7 +1,5 @@
 #include "daemon/rpc/gate.h"
 
-#include <sys/utsname.h>
-
 #include <absl/strings/str_cat.h>
 
 #include "daemon/rpc/credential.h"
@@ -22,9 +20,7 @@ constexpr std::chrono::seconds kIdleTime{10};
 // The host's name may be set after our start.
 std::vector<std::string> NamesOfNode(const JobSettings& settings) {
   if (!settings.node_name.empty()) return {settings.node_name};
-  utsname system{};
-  uname(&system);
-  const std::string host = system.nodename;
+  const std::string host = Hostname();
   return {host.substr(0, host.find('.')), host};
 }
 

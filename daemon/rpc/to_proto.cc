@@ -1,11 +1,9 @@
 #include "daemon/rpc/to_proto.h"
 
-#include <sys/utsname.h>
-
 #include <array>
 
 #include "daemon/host/cpu_list.h"
-#include "daemon/jobs/figures.h"
+#include "daemon/jobs/node_facts.h"
 #include "daemon/store/timestamp.h"
 
 namespace rooflined {
@@ -43,16 +41,8 @@ void Fill(const Totals& totals, v1::Totals& out) {
 }
 
 void Fill(const Peaks& peaks, v1::Peaks& out) {
-  SetIfKnown(out, &v1::Peaks::set_memory_bytes_per_second, peaks.memory_bytes_per_second);
-  SetIfKnown(out, &v1::Peaks::set_double_flops_per_second, peaks.double_flops_per_second);
-  SetIfKnown(out, &v1::Peaks::set_single_flops_per_second, peaks.single_flops_per_second);
+  for (const auto& [peak, set] : kPeakFields) SetIfKnown(out, set, peaks.*peak);
   SetIfKnown(out, &v1::Peaks::set_clock_hertz, peaks.clock_hertz);
-  SetIfKnown(out, &v1::Peaks::set_measured_memory_bytes_per_second,
-             peaks.measured_memory_bytes_per_second);
-  SetIfKnown(out, &v1::Peaks::set_measured_double_flops_per_second,
-             peaks.measured_double_flops_per_second);
-  SetIfKnown(out, &v1::Peaks::set_measured_single_flops_per_second,
-             peaks.measured_single_flops_per_second);
 }
 
 void Fill(Source source, const SourceState& state, v1::SourceState& out) {
@@ -104,8 +94,8 @@ void Fill(const EventSet& set, Access access, v1::SourcePlan& out) {
     planned.set_name(std::string(event.name));
     planned.set_weight(event.weight);
     if (!set.needs_counters()) continue;
-    planned.set_code(event.code);
-    planned.set_mask(event.mask);
+    planned.set_event(event.code);
+    planned.set_umask(event.mask);
   }
 }
 
@@ -122,11 +112,9 @@ v1::Fault ToProto(const Fault& fault) {
 v1::Node DescribeNode(const Snapshot& snapshot) {
   const Machine& machine = *snapshot.machine;
   const Processor& processor = machine.processor;
-  utsname system{};
-  uname(&system);
 
   v1::Node node;
-  node.set_hostname(system.nodename);
+  node.set_hostname(Hostname());
   node.set_simulated(machine.simulated);
   node.set_model(processor.name);
   node.set_microarchitecture(std::string(Name(processor.microarchitecture)));
@@ -151,9 +139,9 @@ v1::Snapshot ToProto(const Snapshot& snapshot, Duration age) {
   out.set_sequence(snapshot.sequence);
   *out.mutable_time() = ToTimestamp(snapshot.wall_time);
   *out.mutable_start_time() = ToTimestamp(snapshot.start_wall_time);
-  out.set_running_seconds(ToSeconds(snapshot.time - snapshot.start_time));
+  out.set_uptime_seconds(ToSeconds(snapshot.time - snapshot.start_time));
   out.set_age_seconds(ToSeconds(age));
-  out.set_sweep_seconds(ToSeconds(snapshot.sweep_duration));
+  out.set_sweep_duration_seconds(ToSeconds(snapshot.sweep_duration));
   out.set_interval_seconds(ToSeconds(snapshot.interval));
   out.set_simulated(snapshot.machine->simulated);
   for (const SocketSnapshot& socket : snapshot.sockets) Fill(socket, *out.add_sockets());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/container/inlined_vector.h>
+
 #include "daemon/events/catalogue.h"
 
 namespace rooflined {
@@ -85,12 +87,12 @@ void Attribution::Apply(Handover handover, Instant time) {
       const std::size_t cpus = (holding.cpus.empty() ? machine_->cpus : holding.cpus).size();
       usage.AddUnwatched(ToSeconds(time - holding.since), static_cast<double>(cpus));
     }
-    published_.erase(holding.tag);
+    published_[holding.tag].reset();
   }
   Reposition();
   const auto gone = [&](const auto& entry) { return !positions_.owners.contains(entry.first); };
   std::erase_if(usages_, gone);
-  std::erase_if(published_, gone);
+  absl::erase_if(published_, gone);
 }
 
 std::vector<CpuId> Attribution::WithTheirOwners(const std::vector<CpuId>& cpus) const {
@@ -147,7 +149,7 @@ void Attribution::BookNode(const CpuHarvest& cpu) {
 bool Attribution::BookOwner(OwnerTag tag, const Position& position, const Harvest& harvest) {
   Usage& usage = usages_.at(tag);
   const double seconds = ToSeconds(harvest.time - std::exchange(usage.through, harvest.time));
-  published_.erase(tag);
+  published_[tag].reset();
   usage.running_seconds += seconds;
 
   std::optional<Gap> gap;
@@ -182,10 +184,10 @@ bool Attribution::BookOwner(OwnerTag tag, const Position& position, const Harves
 void Attribution::BookCores(const Position& position, const Harvest& harvest, double seconds,
                             Usage& usage) {
   usage.owning_seconds += seconds;
-  std::vector<CpuId> cpus = position.cpus;
+  absl::InlinedVector<CpuId, 16> cpus(position.cpus.begin(), position.cpus.end());
   const auto core_of = [&](CpuId cpu) { return cores_[Number(cpu)].first; };
   std::ranges::sort(cpus, {}, core_of);
-  for (auto next = cpus.begin(); next != cpus.end();) {
+  for (auto* next = cpus.begin(); next != cpus.end();) {
     const Core core = cores_[Number(*next)];
     double active = 0;
     double flops = 0;
@@ -210,8 +212,8 @@ void Attribution::BookCores(const Position& position, const Harvest& harvest, do
 
 void Attribution::BookSweep(const Harvest& harvest, const std::shared_ptr<const Machine>& machine,
                             bool divide_all) {
-  for (const auto& [tag, usage] : usages_) {
-    if (!usage.settled()) published_.erase(tag);
+  for (auto& [tag, usage] : published_) {
+    if (usage && !usage->settled()) usage.reset();
   }
   BoundUnconfined();
   memory_.Add(harvest.sockets[Source::kMemory]);
@@ -236,7 +238,7 @@ void Attribution::BookArrivals(const Positions& before, const Harvest& harvest) 
       for (const Source source : kOwnedSources) {
         usage.sources[source].gaps[Gap::kNotCounted] += seconds;
       }
-      published_.erase(tag);
+      published_[tag].reset();
     }
   }
 }

@@ -78,8 +78,8 @@ class Attribution {
   Pool memory_{Source::kMemory}, energy_{Source::kEnergy};
   NodeInterval interval_;
   Amounts rest_;
-  // Shared by successive Accounts. An owner is missing if its usage has changed since.
-  std::map<OwnerTag, std::shared_ptr<const Usage>> published_;
+  // Shared by successive Accounts. An owner's is null if its usage has changed since.
+  absl::btree_map<OwnerTag, std::shared_ptr<const Usage>> published_;
 };
 
 }  // namespace rooflined

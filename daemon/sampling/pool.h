@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include <absl/container/btree_map.h>
+
 #include "daemon/sampling/harvest.h"
 
 namespace rooflined {
@@ -50,7 +52,7 @@ class Pool {
   // Some socket's counts begin before the pool does, or end before it.
   bool ragged_start_ = false, ragged_end_ = false;
 
-  std::map<OwnerTag, Stake> stakes_;
+  absl::btree_map<OwnerTag, Stake> stakes_;
   double unowned_weight_ = 0;
   std::optional<Gap> barred_;
   std::optional<OwnerTag> sole_;

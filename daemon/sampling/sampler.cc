@@ -134,7 +134,7 @@ void Sampler::Run(Lent lent) {
     if (const auto settings = std::exchange(reloaded_, std::nullopt)) {
       schedule.set_configured_interval(settings->interval);
       fault_log.set_configured_interval(settings->interval);
-      sweeper.SetModels(settings->models);
+      sweeper.Reload(*settings);
     }
     Step(sweeper, schedule, lock, publish);
   }

@@ -44,7 +44,7 @@ class Sampler {
   // Brings the next sweep forward as Fresh does, without waiting for it.
   void AskForSweep();
 
-  // Takes over the interval and the models, without waiting.
+  // Takes over the interval and what a Sweeper can, without waiting.
   void Reload(SamplingSettings settings);
 
   // Neither waits. New holdings take effect at once, and replace any that have not yet.

@@ -6,15 +6,11 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "daemon/events/catalogue.h"
-
 namespace rooflined {
 namespace {
 
 // A socket cannot run this many cycles or FLOPs without one access to its memory.
 constexpr double kBusy = 1e7;
-// DDR moves 8 bytes twice in a memory clock.
-constexpr double kBytesPerMemoryClock = 16;
 
 bool CountedNothing(const Observation& observation) {
   const Reading& reading = *observation.reading;
@@ -37,16 +33,10 @@ std::size_t CountUnion(const std::vector<CpuId>& a, const std::vector<CpuId>& b)
   return both.size();
 }
 
-// Measurement noise would otherwise make a gauge differ between equal nodes.
-double RoundToMegahertz(double hertz) { return std::round(hertz / 1e6) * 1e6; }
-
 }  // namespace
 
-SocketTally::SocketTally(ModelSettings model, bool per_cpu_totals)
-    : model_(std::move(model)), per_cpu_totals_(per_cpu_totals) {}
-
-SocketSnapshot SocketTally::Update(const Processor& processor, const Socket& socket,
-                                   const SocketReport& report, Harvest& harvest) {
+SocketSnapshot SocketTally::Update(const Socket& socket, const SocketReport& report,
+                                   Harvest& harvest) {
   const Duration span = harvest.time - last_time_.value_or(harvest.time);
   const double elapsed = ToSeconds(span);
   // A CPU that went offline during the interval took its counts with it.
@@ -80,7 +70,6 @@ SocketSnapshot SocketTally::Update(const Processor& processor, const Socket& soc
   SocketSnapshot snapshot = Publish(socket, report);
   HoldBackEnergy(snapshot, harvest.energy_is_due);
   snapshot.base_hertz = base_clock_.hertz();
-  snapshot.peaks = FindPeaks(processor, socket, snapshot);
   return snapshot;
 }
 
@@ -277,36 +266,6 @@ void SocketTally::HoldBackEnergy(SocketSnapshot& snapshot, bool due) {
     if (!snapshot.totals[domain]) continue;
     snapshot.totals[domain] = std::floor(shown_energy_->sums[domain].value());
   }
-}
-
-Peaks SocketTally::FindPeaks(const Processor& processor, const Socket& socket,
-                             const SocketSnapshot& snapshot) const {
-  Peaks peaks{.measured_memory_bytes_per_second = model_.measured_memory_bytes_per_second,
-              .measured_double_flops_per_second = model_.measured_double_flops_per_second,
-              .measured_single_flops_per_second = model_.measured_single_flops_per_second};
-  if (snapshot.sources[Source::kMemory].up) {
-    double sum = 0;
-    bool known = !memory_clocks_.empty();
-    for (const auto& [channel, clock] : memory_clocks_) {
-      known = known && clock.hertz().has_value();
-      sum += RoundToMegahertz(clock.hertz().value_or(0)) * kBytesPerMemoryClock;
-    }
-    if (known) peaks.memory_bytes_per_second = sum;
-    if (model_.memory_peak_bytes_per_second) {
-      peaks.memory_bytes_per_second = model_.memory_peak_bytes_per_second;
-    }
-  }
-
-  const double per_cycle = CatalogueFor(processor.microarchitecture).FlopsPerCycle(processor);
-  const double hertz =
-      model_.peak_clock_hertz.value_or(RoundToMegahertz(base_clock_.hertz().value_or(0)));
-  if (snapshot.sources[Source::kFlops].up && per_cycle * hertz > 0) {
-    const double flops = static_cast<double>(socket.cores.size()) * per_cycle * hertz;
-    peaks.clock_hertz = hertz;
-    peaks.double_flops_per_second = flops;
-    peaks.single_flops_per_second = 2 * flops;
-  }
-  return peaks;
 }
 
 }  // namespace rooflined

@@ -7,7 +7,6 @@
 #include "daemon/sampling/banks.h"
 #include "daemon/sampling/clock_rate.h"
 #include "daemon/sampling/harvest.h"
-#include "daemon/sampling/settings.h"
 #include "daemon/sampling/snapshot.h"
 #include "daemon/sampling/total.h"
 
@@ -16,13 +15,11 @@ namespace rooflined {
 // Decides which of a socket's readings to believe, and adds those up. No I/O.
 class SocketTally {
  public:
-  SocketTally(ModelSettings model, bool per_cpu_totals);
+  void set_per_cpu_totals(bool wanted) { per_cpu_totals_ = wanted; }
 
-  void set_model(ModelSettings model) { model_ = std::move(model); }
-
-  // Takes in a sweep, and adds the counts that it believes to `harvest`.
-  SocketSnapshot Update(const Processor& processor, const Socket& socket,
-                        const SocketReport& report, Harvest& harvest);
+  // Takes in a sweep, and adds the counts that it believes to `harvest`. The peaks are left unset.
+  SocketSnapshot Update(const Socket& socket, const SocketReport& report, Harvest& harvest);
+  const std::map<ChannelId, ClockRate>& memory_clocks() const { return memory_clocks_; }
   // The same for some CPUs between sweeps. Their counts are published with the next one.
   void AddCpus(const SocketReport& report, Harvest& harvest);
 
@@ -75,11 +72,8 @@ class SocketTally {
 
   SocketSnapshot Publish(const Socket& socket, const SocketReport& report);
   void HoldBackEnergy(SocketSnapshot& snapshot, bool due);
-  Peaks FindPeaks(const Processor& processor, const Socket& socket,
-                  const SocketSnapshot& snapshot) const;
 
-  ModelSettings model_;
-  bool per_cpu_totals_;
+  bool per_cpu_totals_ = false;
   std::optional<Instant> last_time_;
   std::vector<CpuId> last_cpus_;
 

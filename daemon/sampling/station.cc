@@ -64,7 +64,7 @@ std::unique_ptr<Bank> Station::Fit(const Processor& processor, absl::Span<const 
     if (std::ranges::count(sets, set) > 0) continue;
     absent_.push_back({.set = set, .fault = ban.value_or(Displaced())});
   }
-  sample_.clear();
+  sample_ = {};
 
   if (std::exchange(sets_, sets) == sets) return nullptr;
   if (sets.empty()) return TakeBank();
@@ -101,13 +101,16 @@ std::vector<const EventSet*> Station::Admit(const Processor& processor, const Sh
 }
 
 void Station::Read(const Conditions& conditions) {
-  unreviewed_ = bank_ ? bank_->Read(conditions) : absl::Span<const Reading>();
+  sample_ = bank_ ? bank_->Read(conditions) : absl::Span<const Reading>();
 }
 
 void Station::Conclude(const Interference& interference, Instant now, bool starting) {
   if (bank_) bank_->Review(interference);
-  sample_.assign(unreviewed_.begin(), unreviewed_.end());
-  sample_.insert(sample_.end(), absent_.begin(), absent_.end());
+  if (!absent_.empty()) {
+    merged_.assign(sample_.begin(), sample_.end());
+    merged_.insert(merged_.end(), absent_.begin(), absent_.end());
+    sample_ = merged_;
+  }
 
   if (std::exchange(collected_, false)) {
     for (Reading& held : held_) held.ClearInterval();

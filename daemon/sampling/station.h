@@ -79,9 +79,10 @@ class Station {
   // The sets that are wanted and not in the bank, each with the reason.
   std::vector<Reading> absent_;
 
-  absl::Span<const Reading> unreviewed_;
   std::optional<Instant> sampled_;
-  std::vector<Reading> sample_;
+  // The bank's own readings, or else those and the absent sets' in `merged_`.
+  absl::Span<const Reading> sample_;
+  std::vector<Reading> merged_;
   bool brief_ = false;
 
   // For each always-on set: its samples since the last Collect, and whether there were any.

@@ -5,23 +5,24 @@
 
 #include <absl/time/clock.h>
 
+#include "daemon/sampling/peaks.h"
+
 namespace rooflined {
 
 Sweeper::Sweeper(Host& host, Machine machine, const SamplingSettings& settings, Lease* lease)
     : host_(host),
       machine_(std::make_shared<const Machine>(std::move(machine))),
-      per_cpu_totals_(settings.per_cpu_totals),
       banks_(host, settings),
       attribution_(machine_, settings.reserved_cpus),
       lease_(lease) {
   harvest_.cpus.resize(Number(machine_->cpus.back()) + 1);
-  SetModels(settings.models);
+  Reload(settings);
 }
 
-void Sweeper::SetModels(const std::vector<ModelSettings>& models) {
-  const ModelSettings* model = FindModel(models, machine_->processor);
+void Sweeper::Reload(const SamplingSettings& settings) {
+  const ModelSettings* model = FindModel(settings.models, machine_->processor);
   model_ = model != nullptr ? *model : ModelSettings{};
-  for (auto& [socket, tally] : tallies_) tally.set_model(model_);
+  per_cpu_totals_ = settings.per_cpu_totals;
 }
 
 Snapshot Sweeper::Sweep(bool divide_all) {
@@ -55,9 +56,11 @@ Snapshot Sweeper::Sweep(bool divide_all) {
   snapshot.warnings = machine_->warnings;
   for (const std::string& warning : banks_.warnings()) snapshot.warnings.push_back(warning);
   for (const Socket& socket : machine_->sockets) {
-    SocketTally& tally = tallies_.try_emplace(socket.id, model_, per_cpu_totals_).first->second;
-    snapshot.sockets.push_back(
-        tally.Update(machine_->processor, socket, reports.at(socket.id), harvest_));
+    SocketTally& tally = tallies_[socket.id];
+    tally.set_per_cpu_totals(per_cpu_totals_);
+    SocketSnapshot& totals =
+        snapshot.sockets.emplace_back(tally.Update(socket, reports.at(socket.id), harvest_));
+    totals.peaks = FindPeaks(machine_->processor, socket, model_, totals, tally.memory_clocks());
   }
   for (SocketHarvest& socket : harvest_.sockets[Source::kMemory]) {
     socket.lent = !banks_.lent().sockets.empty();

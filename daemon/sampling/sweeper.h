@@ -22,7 +22,8 @@ class Sweeper {
   // With no lease, holdings hold until the next ones.
   Sweeper(Host& host, Machine machine, const SamplingSettings& settings, Lease* lease = nullptr);
 
-  void SetModels(const std::vector<ModelSettings>& models);
+  // Takes over the models, and whether each CPU has totals.
+  void Reload(const SamplingSettings& settings);
 
   // Reads every counter once. `divide_all` gives the owners their energy even if it is not yet due.
   Snapshot Sweep(bool divide_all = false);
@@ -53,7 +54,7 @@ class Sweeper {
   NodeSetting setting_;
   Instant setting_due_;
   ModelSettings model_;
-  bool per_cpu_totals_;
+  bool per_cpu_totals_ = false;
   Banks banks_;
   Measuring measuring_{banks_};
   std::map<SocketId, SocketTally> tallies_;

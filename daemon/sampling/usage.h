@@ -2,10 +2,10 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 
+#include <absl/container/btree_map.h>
 #include <absl/strings/string_view.h>
 
 #include "daemon/events/event.h"
@@ -86,7 +86,7 @@ struct Usage {
   EnumArray<Source, SourceUsage> sources;
   JointUsage joint;
   // By each core's first CPU.
-  std::map<CpuId, CoreUsage> cores;
+  absl::btree_map<CpuId, CoreUsage> cores;
 
   double total(Quantity quantity) const;
   bool settled() const;
@@ -110,7 +110,7 @@ struct Positions;
 struct Accounts {
   // That of the holdings in force.
   std::uint64_t revision = 0;
-  std::map<OwnerTag, std::shared_ptr<const Usage>> owners;
+  absl::btree_map<OwnerTag, std::shared_ptr<const Usage>> owners;
   // What was counted since the daemon started, and went to no owner.
   Amounts rest;
   std::shared_ptr<const Positions> positions;

@@ -43,7 +43,7 @@ void Explain(const absl::Status& status, StoreHealth& health) {
   } else if (absl::IsUnimplemented(status)) {
     say("store_too_new", "is left untouched", "upgrade rooflined again; or " + move_away);
   } else if (absl::IsResourceExhausted(status)) {
-    say("disk_full", "cannot grow", "free some space on its file system");
+    say("store_disk_full", "cannot grow", "free some space on its file system");
   } else {
     say("store_unusable", "cannot be written",
         "choose a --state-dir on a local disk that the daemon's user may write, and end any other "

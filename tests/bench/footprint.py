@@ -6,7 +6,7 @@ import time
 from jobs import launch
 from measures import cpu_seconds, megabytes, report, run_benchmark, stand_in, threads
 
-OURS = ("stand_in", "sampler", "jobs", "store", "log", "desk", "rpc-accept", "civetweb")
+GRPCS = ("default-executo", "resolver-execut", "grpc")
 
 
 def count_threads(folder, cpus):
@@ -14,7 +14,7 @@ def count_threads(folder, cpus):
         daemon.json("status")
         names = [(task / "comm").read_text().strip() for task in threads(daemon.process.pid)]
     print(f"Threads at {cpus} CPUs: {dict(collections.Counter(names))}")
-    return sum(name.startswith(OURS) for name in names)
+    return sum(not name.startswith(GRPCS) for name in names)
 
 
 def main(folder):
@@ -30,7 +30,9 @@ def main(folder):
         before = cpu_seconds(daemon.process.pid)
         time.sleep(40)
         share = (cpu_seconds(daemon.process.pid) - before) / 40
-        report("Resident memory with 192 jobs, at its highest", megabytes(daemon, "VmHWM"), "MB", 48)
+        report(
+            "Resident memory with 192 jobs, at its highest", megabytes(daemon, "VmHWM"), "MB", 48
+        )
         print(f"The whole daemon with 192 jobs, at 5 s: {share:.2%} of a CPU")
 
 

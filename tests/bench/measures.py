@@ -63,7 +63,9 @@ def threads(pid, name=""):
 
 
 def cpu_seconds(pid, name=""):
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in threads(pid, name)) / 1e9
+    return (
+        sum(int((task / "schedstat").read_text().split()[0]) for task in threads(pid, name)) / 1e9
+    )
 
 
 def megabytes(daemon, field="VmRSS"):

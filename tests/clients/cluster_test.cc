@@ -145,6 +145,13 @@ TEST(CombineTest, ANodeThatCountedNothingOrLacksItsPeaksLeavesTheShareAsItIs) {
   }
 }
 
+TEST(CombineTest, ANodeWithOnlyABoundAddsNoRoofToTheOthersTraffic) {
+  Answer shared = Node("n2", "memory_read_bytes { upper_bound: 4e12 upper_bound_coverage: 1 }");
+  shared.record->mutable_memory_read_bytes()->clear_value();
+  shared.record->mutable_memory_write_bytes()->clear_value();
+  EXPECT_DOUBLE_EQ(Whole({Node("n1"), shared}).assessment().memory_share().value(), 0.1);
+}
+
 TEST(CombineTest, EachNodeAddsItsMeasuredCeilingOrElseItsPeak) {
   const v1::JobRecord job =
       Whole({Node("n1"), Node("n2", "peaks { measured_memory_bytes_per_second: 60e9 }")});

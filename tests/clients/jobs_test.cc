@@ -108,6 +108,9 @@ TEST(JobListTest, CsvLeavesMissingValuesEmpty) {
   EXPECT_EQ(row.at("flops"), "92000000000000");
   EXPECT_EQ(row.at("memory_read_bytes_method"), "estimated");
   EXPECT_EQ(row.at("memory_read_bytes_coverage"), "0.8");
+  EXPECT_EQ(std::stod(row.at("memory_combined_bytes")),
+            std::stod(row.at("memory_read_bytes")) + std::stod(row.at("memory_write_bytes")));
+  EXPECT_EQ(row.at("flops_counted_seconds"), "100");
   EXPECT_EQ(row.at("energy_joules"), "");
   EXPECT_EQ(row.at("energy_joules_upper_bound"), "41000");
 }

@@ -13,6 +13,7 @@ import pytest
 from harness import BIN, SOURCE, needs_root, one_line, run, wait_for
 from jobs import environment, hook, launch, rate, vanish
 from pytest import approx
+from sessions import WAITING
 
 STEADY = """
 [[phase]]
@@ -188,7 +189,7 @@ def test_with_a_full_disk_counting_goes_on_and_records_wait(node):
     metrics, doctor = daemon.scrape(), daemon.ctl("doctor")
     assert metrics.value("store_up") == 0 and metrics.value("store_unsaved_records") == 1
     assert metrics.value("flops_total") > 0
-    assert doctor.returncode == 1 and "disk_full" in doctor.stdout
+    assert doctor.returncode == 1 and "store_disk_full" in doctor.stdout
     assert len(daemon.json("jobs")["jobs"]) == 2
 
     os.remove(filler)
@@ -244,7 +245,7 @@ def test_hostile_text_stays_text(node):
     assert labels["account"] == r"=cmd|\"/c_calc\"!A1___]0;x__');_DROP_TABLE_runs;_--\"}_1\\"
 
 
-def test_job_series_are_opt_in_and_outlast_the_job(node):
+def test_job_series_are_opt_in_and_outlast_the_job(node, spawn):
     quiet, daemon = node(), node("web.job_series = true")
     for each in (quiet, daemon):
         launch(each, 7, "4-7")
@@ -260,6 +261,10 @@ def test_job_series_are_opt_in_and_outlast_the_job(node):
     rest = metrics.value("unattributed_memory_bytes_total", direction="read")
     assert reads + rest == approx(metrics.value("memory_bytes_total", direction="read"))
     assert "job_info" not in metrics.names()
+
+    with spawn(daemon, "lend", "--cpus", "0-7", "--", *WAITING) as borrower:
+        borrower.stdout.readline()
+        assert not {"job_flops_total", "job_memory_bytes_total"} & daemon.scrape().names()
 
 
 @pytest.mark.parametrize("script", ["prolog", "epilog", "task-epilog"])

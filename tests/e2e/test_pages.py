@@ -218,8 +218,8 @@ def test_the_json_of_job_and_run_compare_with_their_settings(simulate, folder):
     assert ratios == approx([1, 1, 2, 2], rel=0.1)
     assert report["runs"][2]["vector_share"]["value"] == approx(1)
     differences = {each["setting"]: each["values"] for each in report["differences"]}
-    assert list(differences) == ["CPU model", "SMT", "NUMA layout"]
-    assert differences["SMT"] == ["off", "off", "on", "on"]
+    assert list(differences) == ["cpu_model", "smt", "numa_layout"]
+    assert differences["smt"] == ["off", "off", "on", "on"]
     text = one.ctl("compare", 7, job, whole, lines, lines, lines).stdout
     assert "SMT off (runs 1, 2) on (runs 3, 4, 5, 6)" in one_line(text)
     assert "measured without the group VECTOR" in one_line(text) and "SIMULATED" in text

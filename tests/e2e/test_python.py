@@ -46,7 +46,9 @@ def test_snapshots_give_rates_and_no_zero_for_what_is_not_counted(client):
     assert rates.loc["flops_per_second", ["coverage", "method"]].tolist() == [1, "exact"]
     assert pandas.isna(rates.value["dram_watts"]) and rates.simulated.all()
     (totals,) = client.snapshot().rows()
-    assert totals["flops"] > 0 and totals["memory_combined_bytes"] is None
+    assert totals["flops"] > 0 and totals["dram_energy_joules"] is None
+    both = totals["memory_read_bytes"] + totals["memory_write_bytes"]
+    assert totals["memory_combined_bytes"] == both
     with pytest.raises(rooflined.Error, match="not the earlier"):
         first.rates_since(second)
 

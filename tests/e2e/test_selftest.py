@@ -21,7 +21,7 @@ def test_a_simulated_daemon_proves_nothing(simulate):
     assert report["verdict"] == "SELFTEST_VERDICT_UNPROVED"
     assert report["kernel_release"] == os.uname().release
     assert any("0x00000001: eax=0x" in leaf for leaf in report["cpuid"])
-    event = {"name": "flops", "code": 0x03, "mask": 0x1F, "weight": 1}
+    event = {"name": "flops", "event": 0x03, "umask": 0x1F, "weight": 1}
     assert report["node"]["plan"][0] == {"source": "flops", "access": "perf", "events": [event]}
 
 

@@ -78,6 +78,10 @@ def test_a_reload_changes_settings_and_loses_no_count(simulate):
     assert after.value("flops_total") > before.value("flops_total")
     assert sum(after.values("discarded_intervals_total")) == 0
 
+    for shown in ("true", "false"):
+        reload(daemon, f"web.per_cpu_series = {shown}")
+        assert ("percpu_flops_total" in daemon.scrape().names()) == (shown == "true")
+
     reload(daemon, "web.allow = ['127.0.0.9']")
     with pytest.raises((urllib.error.URLError, ConnectionError)):
         daemon.scrape()

@@ -127,7 +127,8 @@ def test_the_archive_waits_for_the_records_and_serves_a_login_node(cluster, node
     assert cluster.ctl("job", "5_3").stdout.startswith("Job 5_3 (ocean) on 2 nodes")
     assert "\n5_3 " in cluster.ctl("jobs").stdout
     assert "No jobs" in cluster.ctl("jobs", "--account", "other").stdout
-    assert ",ocean,5_3,[1-2],false" in cluster.ctl("jobs", "--csv").stdout
+    csv = cluster.ctl("jobs", "--csv").stdout
+    assert ",5_3,ocean," in csv and ",[1-2],false," in csv
     assert "1.00x" in cluster.ctl("compare", "5_3", path).stdout
     assert "has no record of job 8" in cluster.ctl("job", 8).stderr
 

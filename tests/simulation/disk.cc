@@ -1,12 +1,11 @@
 #include "tests/simulation/disk.h"
 
+#include <sqlite3.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <stdexcept>
-
-#include <sqlite3.h>
 
 namespace rooflined::test {
 namespace {

@@ -38,6 +38,7 @@ History::History(unsigned seed)
   rig_.after_sweep = [this] {
     if (!fuse_) referee_.CheckSweep();
   };
+  rig_.on_accounts = [this](const Accounts& accounts) { referee_.NoteAccounts(accounts); };
   rig_.host.Observe([this](const sim::MsrAccess& access) { Watch(access); });
 }
 
@@ -130,15 +131,15 @@ void History::Leave() {
 // Foreign tools, hotplug, EIO and all else that a scenario can name, up to three at once.
 void History::SwitchFault() {
   if (fuse_) return;
-  const bool begins = Below(3) >= faults_.size();
-  const auto fault =
-      begins ? faults_.emplace(&sim::FaultKinds()[Below(sim::FaultKinds().size())], kCpu0)
-             : std::pair(std::next(faults_.begin(), Below(faults_.size())), false);
-  auto& [kind, cpu] = *fault.first;
-  if (fault.second) cpu = CpuId{Below(kCpus)};
-  Note(absl::StrCat(kind->name, fault.second ? " begins" : " ends", " on CPU ", Number(cpu)));
-  kind->set(rig_.host, cpu, fault.second);
-  if (!fault.second) faults_.erase(fault.first);
+  const sim::FaultKind* kind = Below(3) >= faults_.size()
+                                   ? &sim::FaultKinds()[Below(sim::FaultKinds().size())]
+                                   : std::next(faults_.begin(), Below(faults_.size()))->first;
+  // It hides raw writers from the perf route, which can only warn of that.
+  if (kind->name == "no_msr_permission" && rig_.settings.access != Access::kMsr) return;
+  const auto [fault, begins] = faults_.emplace(kind, CpuId{Below(kCpus)});
+  Note(absl::StrCat(kind->name, begins ? " begins" : " ends", " on CPU ", Number(fault->second)));
+  kind->set(rig_.host, fault->second, begins);
+  if (!begins) faults_.erase(fault);
 }
 
 void History::SwitchDisk() {

@@ -47,6 +47,13 @@ void Referee::NoteStart() {
   CheckSweep();
 }
 
+void Referee::NoteAccounts(const Accounts& accounts) {
+  for (const auto& [key, run] : rig_.tracker().runs()) {
+    if (accounts.owners.contains(run.tag()))
+      booked_[run.inherited()] = accounts.owners.at(run.tag());
+  }
+}
+
 void Referee::CheckSweep() {
   for (const SocketSnapshot& socket : rig_.snapshot().sockets) {
     CheckTotal(socket, Source::kFlops, kFlops);
@@ -57,7 +64,6 @@ void Referee::CheckSweep() {
       CheckTotal(socket, Source::kMemory, bytes);
     }
   }
-  for (const auto& [key, run] : rig_.tracker().runs()) booked_[run.inherited()] = run.usage();
   for (const Quantity quantity : {kFlops, kInstructions, kReadBytes, kWriteBytes}) {
     CheckSum(quantity, 1);
   }
@@ -82,8 +88,9 @@ void Referee::CheckTotal(const SocketSnapshot& socket, Source source, Quantity q
   // It says that it is an estimate.
   if (now.state.scaled_seconds > before.state.scaled_seconds) return;
 
-  // Energy is shown up to a second late, and a socket takes less than 500 W.
-  const double slack = source == Source::kEnergy ? 500 : Slack(truth);
+  // Energy is shown up to a second late, and a socket takes less than 500 W. An offline CPU of the
+  // simulator still runs as an idle one does.
+  const double slack = source == Source::kEnergy ? 500 : Slack(truth) + 1e5 * seconds;
   EXPECT_LE(gain, truth + slack);
   const bool silent = source == Source::kMemory && silent_until_ >= before.time;
   if (seconds == 0 || counted < seconds - 1e-6 || silent) return;

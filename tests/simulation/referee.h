@@ -17,6 +17,7 @@ class Referee {
   // Counters that are silent for part of an interval cannot be told from less traffic.
   void NoteSilentMemory() { silent_until_ = rig_.host.Now(); }
   void NoteStart();
+  void NoteAccounts(const Accounts& accounts);
   void NoteAcknowledged(const Run& run) { acknowledged_[run.key()] = run.record(); }
 
   // No total falls or exceeds the truth, coverage is honest, and jobs add up to the node.

@@ -8,8 +8,7 @@ using State = JobCgroup::State;
 
 std::vector<CpuId> Cpus(const std::string& list) { return ParseCpuList(list).value(); }
 
-JobRig::JobRig(sim::Model model, std::optional<Access> access)
-    : Rig(std::move(model), access) {
+JobRig::JobRig(sim::Model model, std::optional<Access> access) : Rig(std::move(model), access) {
   host.silicon().SetWork(AllCpus(), {});
 }
 
@@ -29,7 +28,7 @@ void JobRig::StartDaemon() {
 
 void JobRig::StopDaemon() {
   const Snapshot last = sweeper().Sweep(/*divide_all=*/true);
-  tracker_->Account(last, *last.accounts, Now());
+  Account(last, *last.accounts);
   tracker_->Checkpoint(Now());
   Exit();
   tracker_.reset();
@@ -80,17 +79,22 @@ void JobRig::Look() {
   tracker_->Look(std::move(cgroups), Now());
 }
 
+void JobRig::Account(const Snapshot& last, const Accounts& accounts) {
+  if (on_accounts) on_accounts(accounts);
+  tracker_->Account(last, accounts, Now());
+}
+
 void JobRig::Conclude() {
   lease.Renew(host.Now(), host.Now() + Tracker::kLease);
   if (auto holdings = tracker_->TakeHoldings()) HandOver(*std::move(holdings));
-  tracker_->Account(snapshot(), *sweeper().accounts(), Now());
+  Account(snapshot(), *sweeper().accounts());
   // So that the speed of the store's thread decides nothing.
   durable_ = store_->Flush(std::chrono::minutes(1)).ok();
 }
 
 void JobRig::Sweep() {
   Step(0);
-  tracker_->Account(snapshot(), *snapshot().accounts, Now());
+  Account(snapshot(), *snapshot().accounts);
   if (after_sweep) after_sweep();
   Conclude();
 }

@@ -66,6 +66,8 @@ class JobRig : public Rig {
 
   const Tracker& tracker() const { return *tracker_; }
   JobStore& store() { return *store_; }
+  // Called before the tracker hears of them, after which it may forget a run.
+  std::function<void(const Accounts&)> on_accounts;
   // Called after each sweep has been accounted for.
   std::function<void()> after_sweep;
   // The daemon stands still, as under SIGSTOP.
@@ -85,6 +87,7 @@ class JobRig : public Rig {
   void SetState(const std::string& id, JobCgroup::State state);
   void Change(const std::function<void()>& change);
   void Look();
+  void Account(const Snapshot& last, const Accounts& accounts);
   void Conclude();
   void Sweep();
 

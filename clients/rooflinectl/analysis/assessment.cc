@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_replace.h>
 
 #include "clients/rooflinectl/analysis/roof.h"
 #include "clients/rooflinectl/analysis/rules.h"
 #include "clients/rooflinectl/jobs/derived.h"
+#include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
@@ -165,9 +164,7 @@ void Assess(v1::JobRecord& job) {
 }
 
 std::string VerdictWord(v1::Verdict verdict) {
-  if (verdict == v1::VERDICT_UNSPECIFIED) return "";
-  return absl::AsciiStrToLower(
-      absl::StrReplaceAll(v1::Verdict_Name(verdict), {{"VERDICT_", ""}, {"_", "-"}}));
+  return EnumWord(v1::Verdict_Name(verdict), "VERDICT_");
 }
 
 }  // namespace rooflined::ctl

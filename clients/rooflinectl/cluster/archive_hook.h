@@ -5,7 +5,7 @@
 
 #include <absl/status/status.h>
 
-#include "clients/rooflinectl/commands.h"
+#include "clients/rooflinectl/options.h"
 
 namespace rooflined::ctl {
 

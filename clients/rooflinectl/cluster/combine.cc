@@ -95,9 +95,11 @@ void CombinePeaks(Job& job) {
   for (const Job& node : job.nodes()) {
     if (node.cores() == 0 || node.running_seconds() == 0) continue;
     const v1::Figure traffic = TrafficOf(node);
+    // The roof is of the nodes that are in the job's value, or else in its bound.
+    const bool adds_traffic =
+        TrafficOf(job).has_value() ? traffic.has_value() : traffic.upper_bound_coverage() > 0;
     of_cores.push_back({node.peaks(), node.running_seconds() / job.running_seconds(),
-                        node.flops().has_value(),
-                        traffic.has_value() || traffic.upper_bound_coverage() > 0});
+                        node.flops().has_value(), adds_traffic});
     v1::Peaks& whole = of_sockets.emplace_back(of_cores.back()).peaks;
     whole.set_memory_bytes_per_second(node.socket_memory_peak_bytes_per_second());
     whole.set_measured_memory_bytes_per_second(node.socket_measured_memory_bytes_per_second());

@@ -35,14 +35,20 @@ std::string HugePages(Model, Setting setting) {
                       reserved > 0 ? ", " + WithPrefix(reserved, "B") + " reserved" : "");
 }
 
-// Each gives "" for what is not known.
-constexpr auto kSettings = std::to_array<std::pair<const char*, std::string (*)(Model, Setting)>>({
-    {"CPU model", [](Model model, Setting) { return model; }},
-    {"Kernel", [](Model, Setting setting) { return setting.kernel_release(); }},
-    {"Governor", [](Model, Setting setting) { return setting.governor(); }},
-    {"SMT", Smt},
-    {"NUMA layout", NumaLayout},
-    {"Huge pages", HugePages},
+struct Aspect {
+  const char* name;
+  const char* label;
+  // Gives "" for what is not known.
+  std::string (*describe)(Model, Setting);
+};
+
+constexpr auto kSettings = std::to_array<Aspect>({
+    {"cpu_model", "CPU model", [](Model model, Setting) { return model; }},
+    {"kernel", "Kernel", [](Model, Setting setting) { return setting.kernel_release(); }},
+    {"governor", "Governor", [](Model, Setting setting) { return setting.governor(); }},
+    {"smt", "SMT", Smt},
+    {"numa_layout", "NUMA layout", NumaLayout},
+    {"huge_pages", "Huge pages", HugePages},
 });
 
 void AddRatios(const v1::ComparedRun& first, bool lacks_nodes, v1::ComparedRun& run) {
@@ -66,9 +72,10 @@ v1::CompareReport Compare(const std::vector<Contender>& contenders) {
               *report.add_runs() = contender.run);
   }
 
-  for (const auto& [name, describe] : kSettings) {
+  for (const auto& [name, label, describe] : kSettings) {
     v1::SettingDifference difference;
     difference.set_setting(name);
+    difference.set_label(label);
     for (const Contender& contender : contenders) {
       std::set<std::string> values;
       for (const auto& [model, setting] : contender.settings)

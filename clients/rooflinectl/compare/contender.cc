@@ -107,8 +107,8 @@ Contender ContenderOf(const std::string& name, const v1::SessionReport& report) 
   *run.mutable_memory_combined_bytes_per_second() =
       MetricOf(report, "memory_combined_bytes_per_second", "ROOFLINE");
   *run.mutable_flops_per_byte() = MetricOf(report, "flops_per_byte", "ROOFLINE");
-  *run.mutable_vector_share() = MetricOf(report, "vectorization_ratio", "VECTOR");
-  *run.mutable_energy_joules() = MetricOf(report, "package_joules", "ENERGY");
+  *run.mutable_vector_share() = MetricOf(report, "vector_share", "VECTOR");
+  *run.mutable_energy_joules() = MetricOf(report, "package_energy_joules", "ENERGY");
   *run.mutable_roof() = RoofOfSockets(report, run.flops_per_second());
   for (const std::string& note : report.notes()) run.add_notes(Printable(note));
   return contender;

@@ -21,11 +21,7 @@ constexpr std::size_t kRunsInBlock = 6;
 // Texts in the order of their coming, each with the runs that it is true of.
 class Grouped {
  public:
-  void Add(const std::string& text, int run) {
-    auto known = std::ranges::find(groups_, text, [](const auto& each) { return each.first; });
-    if (known == groups_.end()) known = groups_.insert(known, {text, {}});
-    known->second.push_back(run + 1);
-  }
+  void Add(const std::string& text, int run) { GroupOf(groups_, text).push_back(run + 1); }
 
   std::vector<std::string> Lines(const char* ending = "") const {
     std::vector<std::string> lines;
@@ -138,7 +134,7 @@ std::string FormatComparison(const v1::CompareReport& report) {
   text += report.differences().empty() ? "\n" + Wrap("", kNoDifferences)
                                        : "\nDifferences in the setting:\n";
   for (const v1::SettingDifference& difference : report.differences()) {
-    std::string label = difference.setting();
+    std::string label = difference.label();
     for (const std::string& line : Describe(difference))
       text += Wrap(absl::StrFormat("  %-13s", std::exchange(label, "")), line);
   }

@@ -1,9 +1,7 @@
 #include <array>
 #include <functional>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
 #include "clients/rooflinectl/analysis/assessment.h"
 #include "clients/rooflinectl/jobs/derived.h"
@@ -38,15 +36,12 @@ std::string Time(bool known, const google::protobuf::Timestamp& time) {
                : "";
 }
 
-std::string EndingWord(v1::JobEnding ending) {
-  if (ending == v1::JOB_ENDING_UNSPECIFIED) return "";
-  return absl::AsciiStrToLower(absl::StripPrefix(v1::JobEnding_Name(ending), "JOB_ENDING_"));
-}
-
 // Programs read these by position too, so new columns go at the end.
 void ForEachCell(const Job& job, const AddCell& add) {
   add("job_id", CsvText(job.job_id()));
   add("run", absl::StrCat(job.run()));
+  add("array_task", CsvText(ArrayTaskOf(job)));
+  add("name", CsvText(job.details().name()));
   add("uid", CsvNumber(job.has_uid(), job.uid()));
   add("user", CsvText(job.details().user()));
   add("account", CsvText(job.details().account()));
@@ -55,9 +50,11 @@ void ForEachCell(const Job& job, const AddCell& add) {
   add("cluster", CsvText(job.details().cluster()));
   add("hostname", CsvText(job.hostname()));
   add("node_count", CsvNumber(job.details().has_node_count(), job.details().node_count()));
+  add("node_list", CsvText(job.details().node_list()));
+  add("partial", !IsCombined(job) ? "" : job.partial() ? "true" : "false");
   add("simulated", job.simulated() ? "true" : "false");
   add("state", StateOf(job));
-  add("ending", EndingWord(job.ending()));
+  add("ending", EnumWord(v1::JobEnding_Name(job.ending()), "JOB_ENDING_"));
   add("exit_code", CsvNumber(job.has_exit_code(), job.exit_code()));
   add("exit_signal", CsvNumber(job.has_exit_signal(), job.exit_signal()));
   add("start_time", Time(true, job.start_time()));
@@ -66,19 +63,19 @@ void ForEachCell(const Job& job, const AddCell& add) {
   add("running_seconds", CsvNumber(job.has_running_seconds(), job.running_seconds()));
   add("cpus", CsvText(job.cpus()));
   add("cores", CsvNumber(job.cores() > 0, job.cores()));
+  add("verdict", VerdictWord(job.assessment().verdict()));
   for (const auto& [name, get] : kFigures) {
-    const v1::Figure& figure = (job.*get)();
+    const v1::Figure figure = get == &Job::memory_combined_bytes ? TrafficOf(job) : (job.*get)();
     add(name, CsvNumber(figure.has_value(), figure.value()));
     add(absl::StrCat(name, "_method"), MethodWord(figure));
     add(absl::StrCat(name, "_coverage"), CsvNumber(figure.has_coverage(), figure.coverage()));
     add(absl::StrCat(name, "_upper_bound"),
         CsvNumber(figure.has_upper_bound(), figure.upper_bound()));
+    add(absl::StrCat(name, "_upper_bound_coverage"),
+        CsvNumber(figure.has_upper_bound_coverage(), figure.upper_bound_coverage()));
+    add(absl::StrCat(name, "_counted_seconds"),
+        CsvNumber(figure.has_counted_seconds(), figure.counted_seconds()));
   }
-  add("verdict", VerdictWord(job.assessment().verdict()));
-  add("name", CsvText(job.details().name()));
-  add("array_task", CsvText(ArrayTaskOf(job)));
-  add("node_list", CsvText(job.details().node_list()));
-  add("partial", !IsCombined(job) ? "" : job.partial() ? "true" : "false");
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 #include "clients/rooflinectl/jobs/derived.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
 #include "clients/rooflinectl/cluster/hostlist.h"
+#include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
@@ -58,7 +57,7 @@ std::string OwnerOf(const v1::JobRecord& job) {
 }
 
 std::string StateOf(const v1::JobRecord& job) {
-  return absl::AsciiStrToLower(absl::StripPrefix(v1::JobState_Name(job.state()), "JOB_STATE_"));
+  return EnumWord(v1::JobState_Name(job.state()), "JOB_STATE_");
 }
 
 }  // namespace rooflined::ctl

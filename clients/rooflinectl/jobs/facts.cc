@@ -185,7 +185,6 @@ std::string FigureLine::Bound() const {
 
 std::vector<std::string> FigureLine::Notes() const {
   std::vector<std::string> notes;
-  const auto percent = [](double share) { return Percent(std::min(share, 0.99)); };
   if (figure->method() == v1::METHOD_SCALED)
     notes.emplace_back("~ scaled up from part of the time");
   if (figure->method() == v1::METHOD_ESTIMATED) {
@@ -196,12 +195,12 @@ std::vector<std::string> FigureLine::Notes() const {
   if (!figure->has_value()) {
     notes.push_back("- no value, because " + Printable(figure->reason()));
   } else if (IsPartial(*figure)) {
-    notes.push_back(absl::StrCat("* only ", percent(figure->coverage()), " covered, because ",
+    notes.push_back(absl::StrCat("* only ", Percent(figure->coverage()), " covered, because ",
                                  Printable(figure->reason())));
   }
   if (figure->has_upper_bound() && IsPartial(figure->upper_bound_coverage()) &&
       (!figure->has_value() || figure->upper_bound_coverage() > figure->coverage() + 0.005)) {
-    notes.push_back("* the bound covers only " + percent(figure->upper_bound_coverage()));
+    notes.push_back("* the bound covers only " + Percent(figure->upper_bound_coverage()));
   }
   return notes;
 }

@@ -8,7 +8,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "clients/rooflinectl/commands.h"
+#include "clients/rooflinectl/options.h"
 #include "rooflined/v1/job_service.pb.h"
 
 // Where records come from. Unless the user chose, that is the nodes of the job that we run in, or

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "clients/rooflinectl/commands.h"
+#include "clients/rooflinectl/options.h"
 
 namespace rooflined::ctl {
 

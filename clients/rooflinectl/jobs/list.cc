@@ -4,7 +4,6 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/output.h"
@@ -15,11 +14,6 @@
 namespace rooflined::ctl {
 namespace {
 
-std::string Giga(const v1::Figure& figure) {
-  const std::optional<double> rate = RateOf(figure);
-  return rate ? Marked(figure, absl::StrFormat("%.1f", *rate / 1e9)) : "- ";
-}
-
 Row RowOf(const v1::JobRecord& job) {
   const std::string id = Printable(ArrayTaskOf(job).empty() ? job.job_id() : ArrayTaskOf(job));
   return {job.run() > 1 ? absl::StrCat(id, " (", job.run(), ")") : id,
@@ -28,8 +22,8 @@ Row RowOf(const v1::JobRecord& job) {
           absl::FormatTime("%b %d %H:%M", FromTimestamp(job.start_time()), absl::LocalTimeZone()),
           job.has_elapsed_seconds() ? Elapsed(job.elapsed_seconds()) : "-",
           job.cores() > 0 ? absl::StrCat(job.cores()) : "-",
-          Giga(job.flops()),
-          Giga(TrafficOf(job))};
+          Cell(RateFigure(job.flops()), 1e-9),
+          Cell(RateFigure(TrafficOf(job)), 1e-9)};
 }
 
 }  // namespace

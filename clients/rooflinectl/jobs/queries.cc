@@ -21,11 +21,6 @@ absl::Status WritePage(const std::string& path, const std::string& html) {
   return WithRemedy(SystemError(errno, "cannot write " + path), "give --html another file");
 }
 
-absl::Status Print(const std::string& text) {
-  if (std::cout << text << std::flush) return absl::OkStatus();
-  return absl::DataLossError("cannot write the output; is the disk full?");
-}
-
 absl::StatusOr<Contender> FindContender(const CommonOptions& common, const SourceOptions& source,
                                         const std::string& word) {
   const auto id = ParseAnyJobId(word);
@@ -46,7 +41,7 @@ absl::StatusOr<int> RunJob(const CommonOptions& common, const JobOptions& option
   const auto job = FindJob(common, options.source, request);
   if (!job.ok()) return job.status();
   if (options.html_file) ROOFLINED_RETURN_IF_ERROR(WritePage(*options.html_file, JobPage(*job)));
-  ROOFLINED_RETURN_IF_ERROR(Print(common.json ? ToJson(*job) : FormatJob(*job)));
+  std::cout << (common.json ? ToJson(*job) : FormatJob(*job));
   return 0;
 }
 
@@ -58,9 +53,9 @@ absl::StatusOr<int> RunJobs(const CommonOptions& common, const JobsOptions& opti
   const auto list = FindJobs(common, options.source, request);
   if (!list.ok()) return list.status();
 
-  ROOFLINED_RETURN_IF_ERROR(Print(common.json   ? ToJson(*list)
-                                  : options.csv ? FormatJobCsv(*list)
-                                                : FormatJobList(*list)));
+  std::cout << (common.json   ? ToJson(*list)
+                : options.csv ? FormatJobCsv(*list)
+                              : FormatJobList(*list));
   if (!list->next_page_token().empty()) {
     std::cerr << "rooflinectl: these are the latest " << limit
               << "; --limit N or --all gives more\n";
@@ -80,7 +75,7 @@ absl::StatusOr<int> RunCompare(const CommonOptions& common, const CompareOptions
   const v1::CompareReport report = Compare(contenders);
   if (options.html_file)
     ROOFLINED_RETURN_IF_ERROR(WritePage(*options.html_file, ComparisonPage(report)));
-  ROOFLINED_RETURN_IF_ERROR(Print(common.json ? ToJson(report) : FormatComparison(report)));
+  std::cout << (common.json ? ToJson(report) : FormatComparison(report));
   return 0;
 }
 

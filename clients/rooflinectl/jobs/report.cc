@@ -55,11 +55,7 @@ std::string Totals(const std::vector<FigureLine>& lines) {
 std::string Footnotes(const std::vector<FigureLine>& lines) {
   std::vector<std::pair<std::string, std::vector<const char*>>> notes;
   for (const FigureLine& line : lines) {
-    for (const std::string& note : line.Notes()) {
-      auto known = std::ranges::find(notes, note, [](const auto& each) { return each.first; });
-      if (known == notes.end()) known = notes.insert(known, {note, {}});
-      known->second.push_back(line.name);
-    }
+    for (const std::string& note : line.Notes()) GroupOf(notes, note).push_back(line.name);
   }
   std::string text;
   for (const auto& [note, names] : notes) {

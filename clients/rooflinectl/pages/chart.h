@@ -38,7 +38,6 @@ class Chart {
   Chart(Axis x, Axis y) : x_(std::move(x)), y_(std::move(y)) {}
 
   const Axis& x() const { return x_; }
-  const Axis& y() const { return y_; }
 
   void Line(const std::string& css_class, const std::vector<Point>& points);
   // Down to the axis.

@@ -66,7 +66,7 @@ Html Differences(const v1::CompareReport& report) {
   if (report.differences().empty()) return Tag("p", "", kNoDifferences);
   Html items;
   for (const v1::SettingDifference& difference : report.differences()) {
-    items << Tag("dt", "", difference.setting());
+    items << Tag("dt", "", difference.label());
     for (const std::string& line : Describe(difference)) items << Tag("dd", "", line);
   }
   return Tag("dl", "differences", items);

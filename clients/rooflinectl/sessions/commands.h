@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "clients/rooflinectl/commands.h"
+#include "clients/rooflinectl/options.h"
 #include "rooflined/v1/session.pb.h"
 
 namespace rooflined::ctl {

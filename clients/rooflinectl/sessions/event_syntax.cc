@@ -31,8 +31,8 @@ constexpr auto kPmus = std::to_array<std::pair<absl::string_view, v1::CounterUni
 constexpr auto kPerfNames = std::to_array<std::pair<absl::string_view, absl::string_view>>({
     {"cpu_cycles", "cycles"},
     {"branch_instructions", "branches"},
-    {"power/energy_pkg/", "package_joules"},
-    {"power/energy_ram/", "dram_joules"},
+    {"power/energy_pkg/", "package_energy_joules"},
+    {"power/energy_ram/", "dram_energy_joules"},
 });
 
 absl::Status SetModes(absl::string_view modes, v1::EventFields& fields) {
@@ -92,6 +92,8 @@ absl::Status SetTerm(absl::string_view term, v1::Event& event) {
                                                    is_flag ? "" : key + "=31"));
   }
   v1::EventFields& fields = *event.mutable_fields();
+  if (key == "rdwrmask" && fields.unit() != v1::COUNTER_UNIT_UMC)
+    return absl::InvalidArgumentError("only a memory controller has an rdwrmask; write umask");
   if (key == "event") fields.set_event(value);
   if (key == "umask" || key == "rdwrmask") fields.set_umask(value);
   if (key == "cmask") fields.set_cmask(value);

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
+#include <google/protobuf/util/message_differencer.h>
 
 #include "clients/rooflinectl/sessions/event_syntax.h"
 #include "clients/rooflinectl/text.h"
@@ -14,8 +15,9 @@ namespace rooflined::ctl {
 namespace {
 
 bool AreSame(const v1::Event& a, const v1::Event& b) {
-  return a.has_fields() ? a.fields().SerializeAsString() == b.fields().SerializeAsString()
-                        : !b.has_fields() && a.name() == b.name();
+  return a.has_fields()
+             ? google::protobuf::util::MessageDifferencer::Equivalent(a.fields(), b.fields())
+             : !b.has_fields() && a.name() == b.name();
 }
 
 auto DefinitionOf(const Metric& metric) {

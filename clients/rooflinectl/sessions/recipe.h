@@ -19,7 +19,7 @@ struct Recipe {
   std::vector<v1::Event> events;
   // The places of those that are.
   std::set<std::size_t> socket_wide;
-  // A list of events is counted together or not at all.
+  // With no group, the events are counted together or not at all.
   bool may_rotate = false;
 
   // Returns the event's place.

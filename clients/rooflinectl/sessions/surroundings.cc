@@ -1,7 +1,5 @@
 #include "clients/rooflinectl/sessions/surroundings.h"
 
-#include <sys/utsname.h>
-
 #include <cstdlib>
 
 #include <absl/strings/match.h>
@@ -9,6 +7,7 @@
 
 #include "clients/rooflinectl/text.h"
 #include "daemon/host/affinity.h"
+#include "daemon/host/host.h"
 
 namespace rooflined::ctl {
 namespace {
@@ -40,9 +39,7 @@ absl::StatusOr<std::string> ExpandPath(const std::string& pattern) {
   if (absl::StrContains(absl::StrReplaceAll(pattern, {{"%%", ""}}), "%j") && SlurmJobId().empty()) {
     return absl::InvalidArgumentError("--output has %j, and this is no Slurm job; leave it out");
   }
-  utsname system{};
-  uname(&system);
-  return absl::StrReplaceAll(pattern, {{"%%", "%"}, {"%h", system.nodename}, {"%j", SlurmJobId()}});
+  return absl::StrReplaceAll(pattern, {{"%%", "%"}, {"%h", Hostname()}, {"%j", SlurmJobId()}});
 }
 
 }  // namespace rooflined::ctl

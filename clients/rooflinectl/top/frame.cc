@@ -32,11 +32,6 @@ Lines Split(const std::string& text, std::size_t headings = 0,
   return lines;
 }
 
-std::string Cell(const v1::Figure& figure, double scale) {
-  return figure.has_value() ? Marked(figure, absl::StrFormat("%.1f", figure.value() * scale))
-                            : "- ";
-}
-
 Lines Channels(const v1::StatusReport& status, std::size_t columns) {
   const std::size_t in_line = std::max(columns, kChannelLead + kChannelWidth) - kChannelLead;
   Lines lines{{"Channels, in GB/s of reads and writes", FrameLine::kHeading}};

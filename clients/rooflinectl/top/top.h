@@ -1,6 +1,6 @@
 #pragma once
 
-#include "clients/rooflinectl/commands.h"
+#include "clients/rooflinectl/options.h"
 
 namespace rooflined::ctl {
 

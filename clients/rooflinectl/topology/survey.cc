@@ -202,13 +202,13 @@ class Surveyor {
     };
     const auto* rate = std::ranges::find(kTransferRates, number("current_link_speed"));
     const double lanes = number("current_link_width");
-    const double most_lanes = number("max_link_width");
+    const double max_lanes = number("max_link_width");
     // A device with no link of its own has 0, 63 or 255.
     if (rate == kTransferRates.end() || !(lanes >= 1 && lanes <= 32)) return link;
     link.set_generation(static_cast<std::uint32_t>(rate - kTransferRates.begin() + 1));
     link.set_lanes(static_cast<std::uint32_t>(lanes));
-    if (most_lanes >= 1 && most_lanes <= 32)
-      link.set_most_lanes(static_cast<std::uint32_t>(most_lanes));
+    if (max_lanes >= 1 && max_lanes <= 32)
+      link.set_max_lanes(static_cast<std::uint32_t>(max_lanes));
     return link;
   }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "clients/rooflinectl/commands.h"
+#include "clients/rooflinectl/options.h"
 #include "rooflined/v1/reports.pb.h"
 
 namespace rooflined::ctl {

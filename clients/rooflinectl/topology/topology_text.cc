@@ -18,7 +18,7 @@ std::string Describe(const v1::PcieLink& link) {
   if (link.has_lanes()) {
     parts.push_back(absl::StrCat(
         "PCIe ", link.generation(), ".0 x", link.lanes(),
-        link.most_lanes() > link.lanes() ? absl::StrCat(" of x", link.most_lanes()) : ""));
+        link.max_lanes() > link.lanes() ? absl::StrCat(" of x", link.max_lanes()) : ""));
   }
   if (link.has_bytes_per_second()) parts.push_back(WithPrefix(link.bytes_per_second(), "B/s"));
   return parts.empty() ? "link not known" : absl::StrJoin(parts, ", ");

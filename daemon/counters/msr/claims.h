@@ -39,9 +39,9 @@ class Claims {
 
   // Restores those that still hold our value, and forgets the others: they are another tool's.
   absl::Status PutBack(std::vector<std::uint32_t> addresses);
-  absl::Status PutBackAll();
 
  private:
+  absl::Status PutBackAll();
   absl::Status Restore(const Claim& claim, const std::map<std::uint32_t, Claim>& all);
   absl::Status Load();
   absl::Status Save();

@@ -25,7 +25,7 @@ Fault ExplainOpenFailure(const absl::Status& status) {
               "grant the capability CAP_SYS_RAWIO; under a systemd device policy also set "
               "'DeviceAllow=char-cpu/msr rw'"};
     case EMFILE:
-      return {Cause::kDeviceError, detail, "raise the hard limit on open files (LimitNOFILE=)"};
+      return {Cause::kOpenFiles, detail, "raise the hard limit on open files (LimitNOFILE=)"};
     default:
       return {Cause::kDeviceError, detail, "check that the CPU is online"};
   }

@@ -27,7 +27,7 @@ Fault ExplainFailure(Host& host, const absl::Status& status) {
       return {Cause::kPermission, detail,
               "allow perf_event_open in the system call filter of the service or container"};
     case EMFILE:
-      return {Cause::kDeviceError, detail, "raise the hard limit on open files (LimitNOFILE=)"};
+      return {Cause::kOpenFiles, detail, "raise the hard limit on open files (LimitNOFILE=)"};
     default:
       return {Cause::kDeviceError, detail, "check that the CPU is online, and look in dmesg"};
   }

@@ -39,7 +39,7 @@ absl::StatusOr<Group> Group::Open(PerfEvents& kernel, CpuId cpu,
 }
 
 absl::StatusOr<Group::Delta> Group::Read() {
-  std::vector<std::uint64_t> words(last_.size());
+  Words words(last_.size());
   const auto size = events_.front()->Read(absl::MakeSpan(words));
   if (!size.ok()) return size.status();
   if (*size != words.size() || words[kEvents] != events_.size()) {
@@ -48,7 +48,6 @@ absl::StatusOr<Group::Delta> Group::Read() {
 
   Delta delta{.enabled = Duration(words[kTimeEnabled] - last_[kTimeEnabled]),
               .running = Duration(words[kTimeRunning] - last_[kTimeRunning])};
-  delta.counts.reserve(events_.size());
   for (std::size_t i = kHeaderWords; i < words.size(); ++i)
     delta.counts.push_back(words[i] - last_[i]);
   last_ = std::move(words);

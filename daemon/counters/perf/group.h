@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include <absl/container/inlined_vector.h>
 #include <absl/status/statusor.h>
 
 #include "daemon/counters/perf/pmu.h"
@@ -14,10 +15,13 @@ namespace rooflined::perf {
 // Events on one CPU that the kernel runs together or not at all, and that one system call reads.
 class Group {
  public:
+  // With room for the always-on plan, so that a sweep allocates none.
+  using Words = absl::InlinedVector<std::uint64_t, 12>;
+
   // What happened since the read before.
   struct Delta {
     Duration enabled{}, running{};
-    std::vector<std::uint64_t> counts;
+    Words counts;
 
     // Scales a count up to the whole interval. `running` must not be 0.
     double Scale() const { return ToSeconds(enabled) / ToSeconds(running); }
@@ -34,7 +38,7 @@ class Group {
   Group() = default;
 
   std::vector<std::unique_ptr<PerfEvent>> events_;
-  std::vector<std::uint64_t> last_;
+  Words last_;
 };
 
 }  // namespace rooflined::perf

@@ -151,18 +151,20 @@ void PerfBank::Count(const Running& running, const Group::Delta& delta) {
     DiscardAll(running, Discard::kNotScheduled);
     return;
   }
+  const double stretch = delta.Scale();
   for (std::size_t i = 0; i < running.members.size(); ++i) {
-    const auto [set, event] = running.members[i];
+    const auto [set, event, scale] = running.members[i];
     if (set == nullptr) continue;
     Reading& reading = ReadingOf(running.members[i]);
     if (reading.discarded) continue;
-    const std::uint64_t count =
-        IsIrperf(reading) ? kIrperfWidth.Get(delta.counts[i]) : delta.counts[i];
-    reading.counts[event] =
-        static_cast<double>(count) * encodings_[set][event].scale * delta.Scale();
     // The kernel stamps the counts as it reads them, so there is no slack.
     reading.seconds = ToSeconds(delta.enabled);
     reading.scaled = reading.scaled || delta.running < delta.enabled;
+    if (IsIrperf(reading)) {
+      reading.SetWrappingCount(event, 0, delta.counts[i], kIrperfWidth, stretch);
+    } else {
+      reading.counts[event] = static_cast<double>(delta.counts[i]) * scale * stretch;
+    }
   }
 }
 
@@ -192,6 +194,7 @@ void PerfBank::Review(const Interference& interference) {
   // Beside a writer, only the registers may be opened.
   const bool reopen = raw_writer_ ? groups_.empty() : spoilt || reopen_;
   if ((reopen || (rearrange_ && !raw_writer_)) && backoff_.Due(host_.Now())) Reopen(reopen);
+  if (!spoilt && !raw_writer_) return;
 
   for (Reading& reading : readings_) {
     if (!reading.set->needs_counters() && !IsIrperf(reading)) continue;
@@ -241,7 +244,7 @@ std::vector<PerfBank::Members> PerfBank::Arrange() {
                        : split_until_ && !first.empty() ? lesser
                                                         : first;
     for (std::size_t event = 0; event < set.events.size(); ++event)
-      members.push_back({&set, event});
+      members.push_back({&set, event, encodings_[&set][event].scale});
   }
 
   if (takes_turns() && !first.empty()) {
@@ -266,7 +269,7 @@ absl::Status PerfBank::Open(const std::vector<Members>& arrangement) {
     if (std::ranges::count(groups_, members, &Running::members) > 0) continue;
     std::vector<Encoding> encodings;
     encodings.reserve(members.size());
-    for (const auto& [set, event] : members) encodings.push_back(encodings_[set][event]);
+    for (const auto& [set, event, scale] : members) encodings.push_back(encodings_[set][event]);
     auto group = Group::Open(host_, reader_, encodings);
     if (group.ok()) {
       groups_.push_back({*std::move(group), members});

@@ -31,6 +31,8 @@ class PerfBank final : public Bank {
     // Null once the set has left the bank.
     const EventSet* set;
     std::size_t event;
+    // Its encoding's.
+    double scale;
 
     bool operator==(const Member&) const = default;
   };

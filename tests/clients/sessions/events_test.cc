@@ -27,7 +27,8 @@ std::string Parsed(absl::string_view text, Microarchitecture microarchitecture =
 
 TEST(EventSyntaxTest, TakesOurNamesPerfsFormsAndLibpfm4s) {
   EXPECT_EQ(Parsed(" Branch-Misses "), "branch_misses");
-  EXPECT_EQ(Parsed("power/energy-pkg/"), "package_joules");
+  EXPECT_THAT(Parsed("cpu/event=0x44,rdwrmask=1/"), HasSubstr("write umask"));
+  EXPECT_EQ(Parsed("power/energy-pkg/"), "package_energy_joules");
   const std::string fills = "unit: COUNTER_UNIT_CORE event: 357 umask: 72";
   EXPECT_EQ(Parsed("r100004865"), fills);
   EXPECT_EQ(Parsed("CPU/Event=0X165, umask=72/"), fills);

@@ -52,13 +52,13 @@ Figures Truth(SessionRig& rig) {
                 {"vector_128_share", 0},
                 {"vector_256_share", 4.5 / 11.5},
                 {"vector_512_share", 1 / 11.5},
-                {"vectorization_ratio", 5.5 / 11.5},
+                {"vector_share", 5.5 / 11.5},
                 {"vector_efficiency", 3.25 / 5.5},
                 {"dram_local_share", 0.8},
                 {"dram_remote_share", 0.2},
                 {"l3_accesses_per_second", 36e9 / 64},
                 {"l3_misses_per_second", 10e9 / 64},
-                {"l3_miss_ratio", 10 / 36.0},
+                {"l3_miss_share", 10 / 36.0},
                 {"cycles_per_instruction", 0.6},
                 {"instructions_per_cycle", 1 / 0.6},
                 {"instructions", 5 * hertz * kSeconds},
@@ -66,9 +66,9 @@ Figures Truth(SessionRig& rig) {
                 {"clock_hertz", hertz},
                 {"active_cpus", 3},
                 {"package_watts", watts},
-                {"package_joules", watts * kSeconds},
+                {"package_energy_joules", watts * kSeconds},
                 {"dram_watts", dram_watts},
-                {"dram_joules", dram_watts * kSeconds}};
+                {"dram_energy_joules", dram_watts * kSeconds}};
   for (const std::string total : {"flops", "double_flops", "single_flops", "memory_read_bytes",
                                   "memory_write_bytes", "memory_combined_bytes"}) {
     truth[total] = truth.at(total + "_per_second") * kSeconds;
@@ -116,7 +116,7 @@ class ShippedGroupsTest : public testing::TestWithParam<std::tuple<Case, bool>> 
 };
 
 std::vector<Case> Cases() {
-  const std::vector<std::string> dram{"dram_joules", "dram_watts"};
+  const std::vector<std::string> dram{"dram_energy_joules", "dram_watts"};
   std::vector<Case> cases;
   for (const Access access : {Access::kMsr, Access::kPerf}) {
     cases.push_back({kZen4, access, {"FLOPS_DP", "FLOPS_SP"}, dram, {"VECTOR"}});

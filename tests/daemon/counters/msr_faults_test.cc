@@ -55,7 +55,7 @@ TEST(MsrFaultsTest, RefusedWritesAreTriedRarelyAndInTheEndSucceed) {
   Rig rig(Small("genoa-9124-1umc", 1));
   rig.host.kernel().msr_writes_off = true;
   rig.Start();
-  ExpectDown(rig, "writes_off", "allow_writes");
+  ExpectDown(rig, "msr_writes_off", "allow_writes");
   const auto run = [&] {
     for (int second = 0; second < 300; ++second) rig.Step();
   };

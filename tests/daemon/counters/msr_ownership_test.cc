@@ -73,7 +73,7 @@ TEST_F(MsrOwnershipTest, TheWatchdogKeepsItsCounter) {
   EXPECT_CLOSE(rig_.total(Quantity::kFlops), rig_.truth().flops, 1e-6);
   EXPECT_TRUE(rig_.state(Source::kDramFills).up);
   EXPECT_FALSE(rig_.state(Source::kFpMicroOps).up);
-  EXPECT_EQ(rig_.cause(Source::kFpMicroOps), "watchdog");
+  EXPECT_EQ(rig_.cause(Source::kFpMicroOps), "nmi_watchdog");
   EXPECT_THAT(rig_.Writes([&] { rig_.Step(); }), IsEmpty());
 
   rig_.host.SetNmiWatchdog(false);
@@ -139,8 +139,8 @@ TEST_F(MsrOwnershipTest, OurOwnStuckControlsAreNotBlamedOnAnotherTool) {
   rig_.Poke(0, 0xC0000301, 0);
   rig_.Poke(0, 0xC0010807, 0xFFFFFFFFFFFF);
   for (int i = 0; i < 3; ++i) rig_.Step();
-  EXPECT_EQ(rig_.cause(Source::kFlops), "writes_off");
-  EXPECT_EQ(rig_.cause(Source::kMemory), "writes_off");
+  EXPECT_EQ(rig_.cause(Source::kFlops), "msr_writes_off");
+  EXPECT_EQ(rig_.cause(Source::kMemory), "msr_writes_off");
 
   rig_.host.kernel().msr_writes_off = false;
   rig_.Step(30);

@@ -258,6 +258,13 @@ TEST_F(ProfilerTest, WithTheWatchOffARawWriterSpoilsTheCountsUnnoticed) {
   EXPECT_GT(rig_.total(kFlops), 1.1 * rig_.truth().flops);
 }
 
+TEST_F(ProfilerTest, InstructionsOfAStallInWhichIrperfCouldWrapAreDiscarded) {
+  const double before = rig_.total(kInstructions);
+  rig_.Step(20 * 3600);
+  EXPECT_EQ(rig_.total(kInstructions), before);
+  EXPECT_EQ(rig_.state(Source::kInstructions).discarded[Discard::kTooLong], 4);
+}
+
 TEST_F(ProfilerTest, IrperfThatLikwidDisabledIsAFaultAndNotAZero) {
   rig_.DisableIrperf();
   rig_.host.perf().Retune();

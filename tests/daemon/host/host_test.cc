@@ -32,7 +32,7 @@ TEST(SystemErrorTest, TellsEpermFromEacces) {
 }
 
 TEST(ReadWholeFileTest, RefusesAnEndlessFile) {
-  EXPECT_EQ(ErrnoOf(ReadWholeFile("/dev/zero").status()), EFBIG);
+  EXPECT_EQ(ReadWholeFile("/dev/zero").status().message(), "/dev/zero is larger than 16384 KiB");
 }
 
 class LinuxHostTest : public testing::Test {

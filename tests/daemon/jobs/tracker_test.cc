@@ -221,7 +221,21 @@ TEST_F(TrackerTest, AJobThatWasRunningBeforeUsShowsThatAsCoverage) {
   EXPECT_DOUBLE_EQ(job.elapsed_seconds(), 40);
   EXPECT_CLOSE(job.flops().value(), 10 * kFlops, 1e-6);
   EXPECT_DOUBLE_EQ(job.flops().coverage(), 0.25);
-  EXPECT_EQ(job.flops().reason(), "rooflined was not running");
+  EXPECT_EQ(job.flops().reason(), "rooflined was not running, or had stalled");
+}
+
+TEST_F(TrackerTest, AClockThatStepsInOurAbsenceNeitherHidesNorLengthensIt) {
+  rig_.Launch("7", "0-3");
+  for (const int hours : {-2, 5}) {
+    rig_.Pass(10);
+    rig_.StopDaemon();
+    rig_.StepWallClock(absl::Hours(hours));
+    rig_.Pass(10);
+    rig_.StartDaemon();
+  }
+  rig_.Finish("7");
+  EXPECT_DOUBLE_EQ(rig_.Get("7").elapsed_seconds(), 40);
+  EXPECT_DOUBLE_EQ(rig_.Get("7").flops().coverage(), 0.5);
 }
 
 TEST_F(TrackerTest, ARestartLosesOnlyTheTimeBetween) {

@@ -16,6 +16,13 @@ def optional(message: Message, field: str) -> Any:
     return getattr(message, field) if message.HasField(field) else None
 
 
+def amount(message: Message, field: str) -> Any:
+    """The same, but the combined bytes are also known where reads and writes are counted apart."""
+    if field == "memory_combined_bytes" and message.HasField("memory_read_bytes"):
+        return optional(message, "memory_read_bytes") + optional(message, "memory_write_bytes")
+    return optional(message, field)
+
+
 def word(name: str, prefix: str) -> str | None:
     """Such as "memory-bound" for VERDICT_MEMORY_BOUND."""
     rest = name.removeprefix(prefix)
@@ -32,7 +39,9 @@ class Figure:
     method: str | None
     """ "exact", "scaled" or "estimated"."""
     upper_bound: float | None
+    upper_bound_coverage: float | None
     counted_seconds: float | None
+    """What a total is divided by for its rate."""
     reason: str
     """Why the value is missing or incomplete."""
 
@@ -43,6 +52,7 @@ class Figure:
             coverage=optional(message, "coverage"),
             method=word(figure_pb2.Method.Name(message.method), "METHOD_"),
             upper_bound=optional(message, "upper_bound"),
+            upper_bound_coverage=optional(message, "upper_bound_coverage"),
             counted_seconds=optional(message, "counted_seconds"),
             reason=message.reason,
         )

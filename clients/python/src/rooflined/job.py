@@ -1,9 +1,10 @@
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, timezone
 
-from .figure import Figure, Row, optional, word
+from .figure import Figure, Row, amount, optional, word
 from .v1 import assessment_pb2, job_pb2
 
 _RATIOS = ("vector_share", "flops_per_byte")
@@ -30,8 +31,12 @@ _TIMELINE = {
 }
 
 
-def _rate(amount: float | None, seconds: float | None) -> float | None:
-    return amount / seconds if amount is not None and seconds else None
+def _rate(total: float | None, seconds: float | None) -> float | None:
+    return total / seconds if total is not None and seconds else None
+
+
+def _sum(a: float | None, b: float | None) -> float | None:
+    return None if a is None or b is None else a + b
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,8 @@ class Job:
     simulated: bool
     verdict: str | None
     """Only `Client.report` gives one, and only where the figures decide."""
-    findings: tuple[str, ...]
+    findings: dict[str, str]
+    """The text of each, by its kind."""
     partial: bool
     """Whether nodes are missing from a combined record."""
     nodes: tuple[Job, ...] = field(repr=False)
@@ -68,15 +74,22 @@ class Job:
             cores=record.cores or None,
             simulated=record.simulated,
             verdict=word(assessment_pb2.Verdict.Name(record.assessment.verdict), "VERDICT_"),
-            findings=tuple(finding.text for finding in record.assessment.findings),
+            findings={finding.kind: finding.text for finding in record.assessment.findings},
             partial=record.partial,
             nodes=tuple(map(cls.of, record.nodes)),
             message=record,
         )
 
+    def __iter__(self) -> Iterator[str]:
+        return iter((*_TOTALS, *_RATIOS))
+
     def __getitem__(self, name: str) -> Figure:
-        if name not in (*_TOTALS, *_RATIOS):
-            raise KeyError(f"no figure {name!r}; choose from {', '.join([*_TOTALS, *_RATIOS])}")
+        if name not in self:
+            raise KeyError(f"no figure {name!r}; choose from {', '.join(self)}")
+        if name == "memory_combined_bytes" and not self.message.HasField("memory_combined_bytes"):
+            reads, writes = self["memory_read_bytes"], self["memory_write_bytes"]
+            bound = _sum(reads.upper_bound, writes.upper_bound)
+            return replace(reads, value=_sum(reads.value, writes.value), upper_bound=bound)
         return Figure.of(getattr(self.message, name))
 
     def row(self) -> Row:
@@ -98,12 +111,13 @@ class Job:
             "verdict": self.verdict,
             "partial": self.partial,
         }
-        for name in (*_TOTALS, *_RATIOS):
+        for name in self:
             figure = self[name]
             row[name] = figure.value
             row[f"{name}_method"] = figure.method
             row[f"{name}_coverage"] = figure.coverage
             row[f"{name}_upper_bound"] = figure.upper_bound
+            row[f"{name}_upper_bound_coverage"] = figure.upper_bound_coverage
             if name in _TOTALS:
                 row[_TOTALS[name]] = _rate(figure.value, figure.counted_seconds)
         return row
@@ -120,7 +134,7 @@ class Job:
                 "simulated": self.simulated,
             }
             for name, seconds in _TIMELINE.items():
-                row[_TOTALS[name]] = _rate(optional(point, name), optional(point, seconds))
+                row[_TOTALS[name]] = _rate(amount(point, name), optional(point, seconds))
             rows.append(row)
             start = point.end_seconds
         return rows

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import TracebackType
 
 from . import ctl
@@ -70,6 +70,9 @@ class Measurement:
     def notes(self) -> list[str]:
         """What else bears on the figures."""
         return list(self.message.notes)
+
+    def __iter__(self) -> Iterator[str]:
+        return (metric.name for metric in self.message.node_metrics)
 
     def __getitem__(self, name: str) -> Figure:
         """Over all of the measured sockets."""

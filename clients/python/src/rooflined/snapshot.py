@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
 from .errors import Error
-from .figure import Row, optional
+from .figure import Row, amount
 from .v1 import node_pb2
 
 # Each total with its source, and its rate's name and unit.
@@ -16,8 +16,8 @@ _TOTALS = {
     "package_energy_joules": ("energy", "package_watts", "W"),
     "dram_energy_joules": ("energy", "dram_watts", "W"),
     "cpu_active_seconds": ("cpu_active", "active_cpus", ""),
-    "instructions": ("instructions", "instructions_per_second", "1/s"),
-    "cycles": ("cycles", "cycles_per_second", "1/s"),
+    "instructions": ("instructions", "instructions_per_second", "/s"),
+    "cycles": ("cycles", "cycles_per_second", "/s"),
 }
 _OF_CPUS = ("flops", "cpu_active", "instructions", "cycles")
 
@@ -30,7 +30,7 @@ def _rate(before: node_pb2.SocketSnapshot, after: node_pb2.SocketSnapshot, total
     source, name, unit = _TOTALS[total]
     old, new = _source(before, source), _source(after, source)
     counted = new.counted_seconds - old.counted_seconds
-    first, last = optional(before.totals, total), optional(after.totals, total)
+    first, last = amount(before.totals, total), amount(after.totals, total)
     row: Row = {"name": name, "socket": after.socket, "value": None, "unit": unit}
     if first is None or last is None or counted <= 0:
         apart = new.up and last is None
@@ -65,7 +65,7 @@ class Snapshot:
         for socket in self.message.sockets:
             row: Row = {"time": self.time, "socket": socket.socket, "simulated": self.simulated}
             for total, (source, _, _) in _TOTALS.items():
-                row[total] = optional(socket.totals, total)
+                row[total] = amount(socket.totals, total)
                 row[f"{source}_counted_seconds"] = _source(socket, source).counted_seconds
             rows.append(row)
         return rows

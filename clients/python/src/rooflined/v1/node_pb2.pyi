@@ -92,38 +92,38 @@ class Peaks(_message.Message):
     def __init__(self, memory_bytes_per_second: _Optional[float] = ..., double_flops_per_second: _Optional[float] = ..., single_flops_per_second: _Optional[float] = ..., clock_hertz: _Optional[float] = ..., measured_memory_bytes_per_second: _Optional[float] = ..., measured_double_flops_per_second: _Optional[float] = ..., measured_single_flops_per_second: _Optional[float] = ...) -> None: ...
 
 class PlannedEvent(_message.Message):
-    __slots__ = ["code", "mask", "name", "weight"]
-    CODE_FIELD_NUMBER: _ClassVar[int]
-    MASK_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ["event", "name", "umask", "weight"]
+    EVENT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    UMASK_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_FIELD_NUMBER: _ClassVar[int]
-    code: int
-    mask: int
+    event: int
     name: str
+    umask: int
     weight: float
-    def __init__(self, name: _Optional[str] = ..., code: _Optional[int] = ..., mask: _Optional[int] = ..., weight: _Optional[float] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., event: _Optional[int] = ..., umask: _Optional[int] = ..., weight: _Optional[float] = ...) -> None: ...
 
 class Snapshot(_message.Message):
-    __slots__ = ["age_seconds", "interval_seconds", "running_seconds", "sequence", "simulated", "sockets", "start_time", "sweep_seconds", "time"]
+    __slots__ = ["age_seconds", "interval_seconds", "sequence", "simulated", "sockets", "start_time", "sweep_duration_seconds", "time", "uptime_seconds"]
     AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     INTERVAL_SECONDS_FIELD_NUMBER: _ClassVar[int]
-    RUNNING_SECONDS_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     SIMULATED_FIELD_NUMBER: _ClassVar[int]
     SOCKETS_FIELD_NUMBER: _ClassVar[int]
     START_TIME_FIELD_NUMBER: _ClassVar[int]
-    SWEEP_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SWEEP_DURATION_SECONDS_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
+    UPTIME_SECONDS_FIELD_NUMBER: _ClassVar[int]
     age_seconds: float
     interval_seconds: float
-    running_seconds: float
     sequence: int
     simulated: bool
     sockets: _containers.RepeatedCompositeFieldContainer[SocketSnapshot]
     start_time: _timestamp_pb2.Timestamp
-    sweep_seconds: float
+    sweep_duration_seconds: float
     time: _timestamp_pb2.Timestamp
-    def __init__(self, sequence: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., age_seconds: _Optional[float] = ..., sweep_seconds: _Optional[float] = ..., interval_seconds: _Optional[float] = ..., simulated: bool = ..., sockets: _Optional[_Iterable[_Union[SocketSnapshot, _Mapping]]] = ..., start_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., running_seconds: _Optional[float] = ...) -> None: ...
+    uptime_seconds: float
+    def __init__(self, sequence: _Optional[int] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., age_seconds: _Optional[float] = ..., sweep_duration_seconds: _Optional[float] = ..., interval_seconds: _Optional[float] = ..., simulated: bool = ..., sockets: _Optional[_Iterable[_Union[SocketSnapshot, _Mapping]]] = ..., start_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., uptime_seconds: _Optional[float] = ...) -> None: ...
 
 class Socket(_message.Message):
     __slots__ = ["channels", "cores", "cpus", "peaks", "socket"]

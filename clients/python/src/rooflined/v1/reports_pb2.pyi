@@ -182,16 +182,16 @@ class NumaNode(_message.Message):
     def __init__(self, node: _Optional[int] = ..., cpus: _Optional[str] = ..., memory_bytes: _Optional[float] = ..., devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ...) -> None: ...
 
 class PcieLink(_message.Message):
-    __slots__ = ["bytes_per_second", "generation", "lanes", "most_lanes"]
+    __slots__ = ["bytes_per_second", "generation", "lanes", "max_lanes"]
     BYTES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     LANES_FIELD_NUMBER: _ClassVar[int]
-    MOST_LANES_FIELD_NUMBER: _ClassVar[int]
+    MAX_LANES_FIELD_NUMBER: _ClassVar[int]
     bytes_per_second: float
     generation: int
     lanes: int
-    most_lanes: int
-    def __init__(self, bytes_per_second: _Optional[float] = ..., generation: _Optional[int] = ..., lanes: _Optional[int] = ..., most_lanes: _Optional[int] = ...) -> None: ...
+    max_lanes: int
+    def __init__(self, bytes_per_second: _Optional[float] = ..., generation: _Optional[int] = ..., lanes: _Optional[int] = ..., max_lanes: _Optional[int] = ...) -> None: ...
 
 class PcieSwitch(_message.Message):
     __slots__ = ["address", "link"]
@@ -280,12 +280,14 @@ class SessionReport(_message.Message):
     def __init__(self, node: _Optional[_Union[_node_pb2.Node, _Mapping]] = ..., cpus: _Optional[str] = ..., job_id: _Optional[str] = ..., groups: _Optional[_Iterable[str]] = ..., start_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., start_seconds: _Optional[float] = ..., elapsed_seconds: _Optional[float] = ..., total: bool = ..., metrics: _Optional[_Iterable[_Union[MetricValue, _Mapping]]] = ..., node_metrics: _Optional[_Iterable[_Union[MetricValue, _Mapping]]] = ..., cpu_metrics: _Optional[_Iterable[_Union[MetricValue, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., command: _Optional[_Iterable[str]] = ..., exit_code: _Optional[int] = ...) -> None: ...
 
 class SettingDifference(_message.Message):
-    __slots__ = ["setting", "values"]
+    __slots__ = ["label", "setting", "values"]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
     SETTING_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    label: str
     setting: str
     values: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, setting: _Optional[str] = ..., values: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, setting: _Optional[str] = ..., values: _Optional[_Iterable[str]] = ..., label: _Optional[str] = ...) -> None: ...
 
 class SocketStatus(_message.Message):
     __slots__ = ["active_cpus", "channels", "clock_hertz", "dram_watts", "flops_per_second", "flops_share_of_peak", "instructions_per_cycle", "memory_combined_bytes_per_second", "memory_read_bytes_per_second", "memory_share_of_peak", "memory_write_bytes_per_second", "package_watts", "peaks", "socket", "sources"]

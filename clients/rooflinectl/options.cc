@@ -1,0 +1,14 @@
+#include "clients/rooflinectl/options.h"
+
+#include "daemon/app/config.h"
+#include "daemon/host/system_error.h"
+
+namespace rooflined::ctl {
+
+absl::StatusOr<Config> ReadConfig(const CommonOptions& common) {
+  Config config;
+  ROOFLINED_RETURN_IF_ERROR(ReadConfigFileOrDefault(common.config_file, config));
+  return config;
+}
+
+}  // namespace rooflined::ctl

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "daemon/host/time.h"
+
+namespace rooflined {
+struct Config;
+}
+
+namespace rooflined::ctl {
+
+// Each command gets these, prints its result, and returns the exit code or the error to print.
+struct CommonOptions {
+  std::string socket = "/run/rooflined/rooflined.sock";
+  std::optional<std::string> config_file;
+  bool json = false;
+};
+
+// The daemon's file, which also says how to reach the other nodes and the archive.
+absl::StatusOr<Config> ReadConfig(const CommonOptions& common);
+
+}  // namespace rooflined::ctl

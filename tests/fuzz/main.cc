@@ -1,0 +1,27 @@
+// libFuzzer's entry points. It passes over our first argument, --TARGET.
+
+#include <cstdint>
+#include <map>
+
+#include "tests/fuzz/fuzz.h"
+
+namespace {
+
+void (*target)(absl::string_view);
+
+}  // namespace
+
+extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  using namespace rooflined::test;
+  const std::map<absl::string_view, decltype(target)> targets{
+      {"--cpu_list", FuzzCpuList},       {"--hostlist", FuzzHostlist},    {"--event", FuzzEvent},
+      {"--cgroup_name", FuzzCgroupName}, {"--cpuid_dump", FuzzCpuidDump}, {"--rpc", FuzzRpc}};
+  Require(*argc > 1 && targets.contains((*argv)[1]), "the first argument names a target");
+  target = targets.at((*argv)[1]);
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
+  target({reinterpret_cast<const char*>(bytes), size});
+  return 0;
+}

@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include <absl/strings/match.h>
+
+#include "clients/rooflinectl/cluster/hostlist.h"
+#include "clients/rooflinectl/sessions/event_syntax.h"
+#include "daemon/host/cpu_list.h"
+#include "daemon/jobs/cgroup_names.h"
+#include "daemon/rpc/session_proto.h"
+#include "daemon/sampling/sweeper.h"
+#include "daemon/sim/scenario.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace rooflined::test {
+
+void FuzzCpuList(absl::string_view text) {
+  const auto cpus = ParseCpuList(text);
+  if (!cpus.ok()) return;
+  Require(std::ranges::adjacent_find(*cpus, std::greater_equal()) == cpus->end(), "it rises");
+  Require(cpus->empty() || Number(cpus->back()) < kMaxCpus, "the limit");
+  Require(ParseCpuList(FormatCpuList(*cpus)) == cpus, "it reads back");
+}
+
+void FuzzHostlist(absl::string_view text) {
+  const auto hosts = ctl::ExpandHostlist(text);
+  if (!hosts.ok() || hosts->empty()) return;
+  Require(hosts->size() <= ctl::kMostHosts, "the limit");
+  Require(ctl::ExpandHostlist(ctl::FormatHostlist(*hosts)) == hosts, "it reads back");
+}
+
+void FuzzEvent(absl::string_view text) {
+  using enum Microarchitecture;
+  static const std::map<Microarchitecture, v1::ListEventsResponse> kKnown{
+      {kZen4, ListEvents(kZen4)}, {kSapphireRapids, ListEvents(kSapphireRapids)}};
+  for (const auto& [generation, known] : kKnown) {
+    for (const std::string& one : ctl::SplitEvents(text)) {
+      const auto event = ctl::ParseEvent(one, known);
+      if (!event.ok()) continue;
+      google::protobuf::RepeatedPtrField<v1::Event> events;
+      *events.Add() = *event;
+      const auto countables = FromProto(generation, events);
+      if (!countables.ok() || !countables->front().event) continue;
+      const Event& counted = *countables->front().event;
+      Require(countables->front().socket_wide() || (counted.code < 0x1000 && counted.mask < 0x100),
+              "a core event fits its register's fields");
+    }
+  }
+}
+
+void FuzzCgroupName(absl::string_view text) {
+  for (const auto& job : {JobOfFolder(text), JobOfTitle(text)}) {
+    Require(!job || CheckJobId(*job, /*or_sluid=*/true).ok(), "a job that is found can be named");
+    Require(!job || absl::StrContains(text, *job), "a job has one spelling");
+  }
+  Require(!UidOfFolder(text) || absl::StartsWith(text, "uid_"), "a user's folder");
+  const absl::string_view node = text.substr(0, text.size() / 4);
+  Require(!IsSlurmTreeV1(text, node) || IsSlurmTreeV1(text, ""), "no name stands for any");
+  Require(!IsSlurmTreeV2(text, node) || IsSlurmTreeV2(text, ""), "no name stands for any");
+}
+
+// Whatever CPUID says, the daemon must also count on it, and leave nothing behind.
+void FuzzCpuidDump(absl::string_view text) {
+  auto model = sim::ParseCpuidDump(text, "dump");
+  if (!model.ok()) return;
+  Require(model->cpus() > 0 && model->cpus() <= kMaxCpus, "the limit");
+  for (sim::SocketModel& socket : model->sockets) socket.cores = std::min(socket.cores, 2U);
+  const auto host = sim::Play({*model, sim::DefaultPhases(*model)}, sim::Clock::kVirtual);
+  for (const Access access : {Access::kMsr, Access::kPerf}) {
+    Sweeper sweeper(*host, DiscoverMachine(*host).value(), {.access = access});
+    sweeper.Sweep();
+    host->Advance(std::chrono::seconds(1));
+    sweeper.Sweep();
+  }
+  Require(host->silicon().ProgrammedControls().empty(), "nothing stays programmed");
+}
+
+}  // namespace rooflined::test
