@@ -62,8 +62,13 @@ Run::Run(const StoredRun& stored, const Moment& now, const std::string& boot_id)
       stale_figures_(stored.open),
       unsaved_(stored.open),
       unsaved_timeline_(false) {
-  state_since_ = end_ = now.time - Since(finished() ? record_.end_time() : checkpoint_.time(), now);
-  start_ = end_ - FromSeconds(record_.elapsed_seconds());
+  const Duration elapsed = FromSeconds(record_.elapsed_seconds());
+  end_ = Instant(Duration(checkpoint_.start_nanoseconds())) + elapsed;
+  // The wall clock may have stepped meanwhile, but it alone reaches back into another boot.
+  if (checkpoint_.boot_id() != boot_id || end_ > now.time + std::chrono::milliseconds(1))
+    end_ = now.time - Since(finished() ? record_.end_time() : checkpoint_.time(), now);
+  state_since_ = end_ = std::min(end_, now.time);
+  start_ = end_ - elapsed;
   last_seen_ = start_ + FromSeconds(checkpoint_.last_seen_seconds());
   if (resumed_) blind_since_ = end_;
 
@@ -338,6 +343,7 @@ void Run::Refresh(const NodeFacts& node, const Moment& now) {
 StoredRun Run::Save(const Moment& now) {
   if (in_cgroup() && !finished()) last_seen_ = now.time;
   if (!finished()) *checkpoint_.mutable_time() = ToTimestamp(now.wall);
+  checkpoint_.set_start_nanoseconds(start_.time_since_epoch().count());
   checkpoint_.set_last_seen_seconds(ToSeconds(last_seen_ - start_));
   checkpoint_.set_unbooked_seconds(
       running() && !in_handover_ ? ToSeconds(now.time - usage_->through) : 0);

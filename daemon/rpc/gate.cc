@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "daemon/host/host.h"
 #include "daemon/rpc/credential.h"
 #include "daemon/rpc/grpc_status.h"
 #include "daemon/rpc/job_service.h"

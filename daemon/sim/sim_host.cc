@@ -77,7 +77,10 @@ Duration SimHost::Elapsed() const {
                                 : Duration(virtual_time_);
 }
 
-Instant SimHost::Now() const { return Instant(kUptimeAtStart + Elapsed()); }
+// The real one goes on from one process to the next, as in one boot.
+Instant SimHost::Now() const {
+  return Instant((clock_ == Clock::kReal ? start_.time_since_epoch() : kUptimeAtStart) + Elapsed());
+}
 
 Silicon& SimHost::silicon() {
   CatchUp();

@@ -46,7 +46,7 @@ TEST_F(DoctorTest, TellsLockdownFromAllowWrites) {
   EXPECT_THAT(Says(), AllOf(HasSubstr("DOWN (lockdown)"), HasSubstr("energy 0,1 msr would work")));
   EXPECT_FALSE(report_.healthy());
   rig_.host.kernel() = {.msr_writes_off = true};
-  EXPECT_THAT(Says(), AllOf(HasSubstr("DOWN (writes_off)"), Not(HasSubstr("lockdown"))));
+  EXPECT_THAT(Says(), AllOf(HasSubstr("DOWN (msr_writes_off)"), Not(HasSubstr("lockdown"))));
 }
 
 TEST_F(DoctorTest, TellsAMissingModuleFromAMissingPermission) {
@@ -58,7 +58,7 @@ TEST_F(DoctorTest, TellsAMissingModuleFromAMissingPermission) {
 
 TEST_F(DoctorTest, SaysWhatTheWatchdogCostsAndStaysHealthy) {
   rig_.host.SetNmiWatchdog(true);
-  EXPECT_THAT(Says(), AllOf(HasSubstr("fp_microops 0,1 msr DOWN (watchdog)"),
+  EXPECT_THAT(Says(), AllOf(HasSubstr("fp_microops 0,1 msr DOWN (nmi_watchdog)"),
                             HasSubstr("kernel.nmi_watchdog=0")));
   EXPECT_TRUE(report_.healthy());
 }
@@ -86,7 +86,7 @@ TEST_F(DoctorTest, ProbesPerfWithoutTakingACounter) {
   EXPECT_EQ(rig_.host.perf().reprogrammings(), 0);
 
   rig_.host.SetNmiWatchdog(true);
-  EXPECT_THAT(Says(), HasSubstr("fp_microops 0,1 perf DOWN (watchdog)"));
+  EXPECT_THAT(Says(), HasSubstr("fp_microops 0,1 perf DOWN (nmi_watchdog)"));
   rig_.host.ConfigurePerf({.uncore_loaded = false});
   EXPECT_THAT(Says(), AllOf(HasSubstr("DOWN (module_not_loaded)"), HasSubstr("amd_uncore")));
 }

@@ -66,9 +66,9 @@ void History::Note(absl::string_view what) {
 }
 
 void History::Pass(double seconds) {
-  rig_.Pass(seconds);
   if (std::ranges::any_of(faults_, [](auto fault) { return fault.first->name == "silent_memory"; }))
-    referee_.NoteSilentMemory();
+    referee_.NoteSilentMemory(rig_.host.Now() + FromSeconds(seconds));
+  rig_.Pass(seconds);
 }
 
 void History::Watch(const sim::MsrAccess& access) {

@@ -13,7 +13,8 @@ namespace {
 using enum Quantity;
 
 // Counters hold whole numbers, and the simulator's truth is a double that has grown for days.
-double Slack(double truth) { return truth * 1e-6 + 2e4; }
+// Its offline CPUs also run on as idle ones do.
+double Slack(double truth, double seconds = 0) { return truth * 1e-6 + 2e4 + 1e5 * seconds; }
 
 // What the faults of the simulator write: a raw tool's, on a core and a UMC, and the watchdog's.
 bool IsForeign(std::uint64_t control) {
@@ -88,9 +89,8 @@ void Referee::CheckTotal(const SocketSnapshot& socket, Source source, Quantity q
   // It says that it is an estimate.
   if (now.state.scaled_seconds > before.state.scaled_seconds) return;
 
-  // Energy is shown up to a second late, and a socket takes less than 500 W. An offline CPU of the
-  // simulator still runs as an idle one does.
-  const double slack = source == Source::kEnergy ? 500 : Slack(truth) + 1e5 * seconds;
+  // Energy is shown up to a second late, and a socket takes less than 500 W.
+  const double slack = source == Source::kEnergy ? 500 : Slack(truth, seconds);
   EXPECT_LE(gain, truth + slack);
   const bool silent = source == Source::kMemory && silent_until_ >= before.time;
   if (seconds == 0 || counted < seconds - 1e-6 || silent) return;
@@ -153,15 +153,15 @@ void Referee::CheckSession(const Counts& counts, const std::vector<CpuId>& cpus,
   ++exact_figures_;
 }
 
-void Referee::CheckFigure(const v1::Figure& figure, double truth) {
+void Referee::CheckFigure(const v1::Figure& figure, double truth, double seconds) {
   if (figure.method() == v1::METHOD_SCALED) return;
   EXPECT_LE(figure.value(), truth + Slack(truth));
   if (figure.has_value() && figure.coverage() == 1) {
-    EXPECT_GE(figure.value(), truth - Slack(truth));
+    EXPECT_GE(figure.value(), truth - Slack(truth, seconds));
     ++exact_figures_;
   }
   if (figure.upper_bound_coverage() == 1) {
-    EXPECT_GE(figure.upper_bound(), truth - Slack(truth));
+    EXPECT_GE(figure.upper_bound(), truth - Slack(truth, seconds));
   }
 }
 
@@ -176,8 +176,8 @@ void Referee::CheckRecords(const std::string& job_id) {
     EXPECT_EQ(run.state(), v1::JOB_STATE_FINISHED);
     if (run.flops().method() != v1::METHOD_SCALED) flops += run.flops().value();
     if (run.run() < runs.size()) continue;
-    CheckFigure(run.flops(), truth.flops);
-    CheckFigure(run.instructions(), truth.instructions);
+    CheckFigure(run.flops(), truth.flops, 0);
+    CheckFigure(run.instructions(), truth.instructions, run.running_seconds());
     if (run.memory_read_bytes().upper_bound_coverage() == 1 && silent_until_ == Instant{}) {
       EXPECT_GE(run.memory_read_bytes().upper_bound(), truth.read_bytes - Slack(truth.read_bytes));
     }

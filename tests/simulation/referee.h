@@ -15,7 +15,7 @@ class Referee {
   explicit Referee(JobRig& rig) : rig_(rig) {}
 
   // Counters that are silent for part of an interval cannot be told from less traffic.
-  void NoteSilentMemory() { silent_until_ = rig_.host.Now(); }
+  void NoteSilentMemory(Instant until) { silent_until_ = until; }
   void NoteStart();
   void NoteAccounts(const Accounts& accounts);
   void NoteAcknowledged(const Run& run) { acknowledged_[run.key()] = run.record(); }
@@ -45,7 +45,7 @@ class Referee {
 
   void CheckTotal(const SocketSnapshot& socket, Source source, Quantity quantity);
   void CheckSum(Quantity quantity, double tolerance);
-  void CheckFigure(const v1::Figure& figure, double truth);
+  void CheckFigure(const v1::Figure& figure, double truth, double seconds);
   double TruthOf(SocketId socket, Quantity quantity);
 
   JobRig& rig_;

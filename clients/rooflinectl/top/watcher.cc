@@ -13,13 +13,13 @@ namespace {
 constexpr std::uint32_t kLargestPage = 500;
 
 v1::JobStatus StatusOf(const v1::JobRecord& before, const v1::JobRecord& after) {
-  const double seconds = after.uptime_seconds() - before.uptime_seconds();
+  const double seconds = after.running_seconds() - before.running_seconds();
   const auto rate = [&](const v1::Figure& from, const v1::Figure& to) {
     v1::Figure growth = to;
     growth.set_value(to.value() - from.value());
     growth.set_counted_seconds(to.counted_seconds() - from.counted_seconds());
     // A total that has only now got a value may be of any earlier time.
-    const bool comparable = to.has_value() && (from.has_value() || before.uptime_seconds() == 0);
+    const bool comparable = to.has_value() && (from.has_value() || before.running_seconds() == 0);
     if (!comparable || !(seconds > 0 && growth.counted_seconds() > 0)) growth.clear_value();
     if (seconds > 0) growth.set_coverage(std::min(1.0, growth.counted_seconds() / seconds));
     return RateFigure(growth);
