@@ -82,7 +82,9 @@ const std::map<SocketId, SocketReport>& Banks::Read(const std::shared_ptr<const 
     machine_ = machine;
     lock_owner_ = owner;
     Fit();
+    leftovers_due_ = {};
   }
+  if (host_.Now() >= leftovers_due_) PutBackLeftovers();
 
   Report(Select([](const Site&) { return true; }));
   warnings_.clear();
@@ -96,6 +98,17 @@ const std::map<SocketId, SocketReport>& Banks::ReadCpus(const std::vector<CpuId>
     return site.unit == Unit::kCore && std::ranges::binary_search(cpus, site.cpus.front());
   }));
   return reports_;
+}
+
+// A register that could not be put back, as on a CPU that was offline, may never get a bank on the
+// MSR route again.
+void Banks::PutBackLeftovers() {
+  leftovers_due_ = host_.Now() + std::chrono::minutes(1);
+  std::set<std::string> in_use;
+  for (const Station& station : stations_) {
+    if (station.has_bank() && &station.route() == msr_.get()) in_use.insert(station.site().name);
+  }
+  RestoreLeftoverRegisters(host_, *machine_, in_use).IgnoreError();
 }
 
 void Banks::Report(const std::vector<Station*>& chosen) {

@@ -91,6 +91,7 @@ class Banks {
   void Fit(Station& station);
   void Want(Unit unit, const Socket& socket, std::list<Station>& wanted);
   void Retire(const Station& station, std::unique_ptr<Bank> bank);
+  void PutBackLeftovers();
   void Report(const std::vector<Station*>& chosen);
   RawWrites TakeRawWrites();
   void WarnOfUnseenWriters();
@@ -107,6 +108,7 @@ class Banks {
   std::optional<uid_t> lock_owner_;
   Conditions conditions_;
   int watch_error_ = 0;
+  Instant leftovers_due_;
   Lent lent_;
   std::vector<Measurement*> guests_;
   std::list<Station> stations_;

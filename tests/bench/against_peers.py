@@ -31,9 +31,9 @@ def cpu_share(pid, seconds):
     return (cpu_seconds(pid) - before) / seconds
 
 
-def against_perf_stat(folder, milliseconds):
+def against_perf_stat(folder, cpus, milliseconds):
     seconds = max(10, 6 * milliseconds / 1000)
-    with stand_in(folder, 384, "--interval", f"{milliseconds}ms") as daemon:
+    with stand_in(folder, cpus, "--interval", f"{milliseconds}ms") as daemon:
         time.sleep(1.5)
         ours = cpu_share(daemon.process.pid, seconds)
     # perf opens each group on every CPU. It prints nothing, which only saves it time.
@@ -41,7 +41,7 @@ def against_perf_stat(folder, milliseconds):
     groups = [f"{{{kind}}}" for kind, n in kinds.items() for _ in range(n // os.cpu_count())]
     with peer("perf", "stat", "-a", f"-I{milliseconds}", "--quiet", "-e", ",".join(groups)) as perf:
         theirs = cpu_share(perf.pid, seconds)
-    what = f"CPU time at {milliseconds} ms, against perf stat's {theirs:.3%} of a CPU"
+    what = f"{cpus} CPUs at {milliseconds} ms: CPU time, against perf stat's {theirs:.3%}"
     report(what, 100 * ours, "%", 100 * theirs)
 
 
@@ -68,7 +68,8 @@ def against_node_exporter(folder):
 def main(folder):
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     for milliseconds in (100, 1000, 5000):
-        against_perf_stat(folder, milliseconds)
+        against_perf_stat(folder, os.cpu_count(), milliseconds)
+    against_perf_stat(folder, 384, 1000)
     against_node_exporter(folder)
 
 

@@ -6,7 +6,7 @@ import time
 from jobs import launch
 from measures import cpu_seconds, megabytes, report, run_benchmark, stand_in, threads
 
-GRPCS = ("default-executo", "resolver-execut", "grpc")
+GRPCS = ("default-executo", "resolver-execut", "grpc", "event_engine", "timer_manager")
 
 
 def count_threads(folder, cpus):

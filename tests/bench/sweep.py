@@ -16,15 +16,15 @@ def calls_of_a_sweep(daemon):
     (sampler,) = threads(daemon.process.pid, "sampler")
     command = ["timeout", "20", "strace", "-y", "-p", sampler.name]
     trace = subprocess.run(command, capture_output=True, text=True, check=False).stderr
-    # Each begins with a look at the online CPUs.
-    sweeps = re.split(r"(?m)^(?=openat.*/cpu/online)", trace)[1:-1]
+    # From the look at the online CPUs until the thread sleeps.
+    sweeps = re.findall(r"(?ms)^openat[^\n]*/cpu/online.*?FUTEX_WAIT", trace)
     return sorted((sweep.splitlines() for sweep in sweeps), key=len)[len(sweeps) // 2]
 
 
 def count_calls(folder):
     with stand_in(folder, 384) as daemon:
         calls = calls_of_a_sweep(daemon)
-    report("perf: system calls from one sweep to the next", len(calls), "", 450)
+    report("perf: system calls in a sweep", len(calls), "", 450)
     print(f"  {sum('perf_event' in call for call in calls)} of them read a group")
 
     with contextlib.closing(FuseNode(folder / "fuse", ZEN5, "")) as node:
@@ -37,18 +37,21 @@ def count_calls(folder):
     print(f"  {statistics.median(cpus.values()):g} for most CPUs, {max(cpus.values())} at most")
 
 
-def own_work(access, cpus, caches):
-    with tempfile.TemporaryDirectory() as state:
-        medians = output(BUILD / "tests/own_work", access, cpus, caches, state)
-    return [1e3 * float(seconds) for seconds in medians.split()]
+def own_work(access, cpus, caches, runs=1):
+    """Milliseconds for a sweep, and for a checkpoint."""
+    times = []
+    for _ in range(runs):
+        with tempfile.TemporaryDirectory() as state:
+            times.append(output(BUILD / "tests/own_work", access, cpus, caches, state).split())
+    return [1e3 * statistics.median(map(float, each)) for each in zip(*times, strict=True)]
 
 
 def main(folder):
     count_calls(folder)
     for access in ("perf", "msr"):
-        sweep, checkpoint = own_work(access, 384, "warm")
+        sweep, checkpoint = own_work(access, 384, "warm", runs=9)
         report(f"{access}: our own work in a sweep with 192 jobs", sweep, "ms", 1)
-        cold = own_work(access, 384, "cold")[0]
+        cold = own_work(access, 384, "cold", runs=3)[0]
         print(f"  {cold:.2f} ms with cold caches; a checkpoint takes {checkpoint:.1f} ms")
         # The larger does not fit the caches, so only the cold times can be compared.
         growth = own_work(access, 3840, "cold")[0] / cold

@@ -136,7 +136,16 @@ void History::SwitchFault() {
                                    : std::next(faults_.begin(), Below(faults_.size()))->first;
   // It hides raw writers from the perf route, which can only warn of that.
   if (kind->name == "no_msr_permission" && rig_.settings.access != Access::kMsr) return;
-  const auto [fault, begins] = faults_.emplace(kind, CpuId{Below(kCpus)});
+  // A CPU that comes and goes again between two sweeps is never seen.
+  if (kind->name == "offline" && !faults_.contains(kind) &&
+      rig_.snapshot().machine->cpus.size() < kCpus) {
+    return;
+  }
+  unsigned cpu = Below(kCpus);
+  // No tool can write through a CPU that is offline.
+  if (kind->name == "offline") cpu &= ~1U;
+  if (kind->name == "umc_counters_taken") cpu |= 1U;
+  const auto [fault, begins] = faults_.emplace(kind, CpuId{cpu});
   Note(absl::StrCat(kind->name, begins ? " begins" : " ends", " on CPU ", Number(fault->second)));
   kind->set(rig_.host, fault->second, begins);
   if (!begins) faults_.erase(fault);

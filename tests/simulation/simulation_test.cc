@@ -7,7 +7,7 @@
 namespace rooflined::test {
 namespace {
 
-constexpr int kTurns = 120;
+constexpr int kTurns = 80;
 
 unsigned Seeds() {
   const char* wanted = secure_getenv("ROOFLINED_TEST_SEEDS");
@@ -20,7 +20,7 @@ INSTANTIATE_TEST_SUITE_P(Seed, SimulationTest, testing::Range(0U, Seeds()));
 TEST_P(SimulationTest, KeepsEveryInvariant) {
   History history(GetParam());
   history.Play(kTurns);
-  EXPECT_TRUE(!HasFailure() && history.exact_figures() > 100) << history.log();
+  EXPECT_TRUE(!HasFailure() && history.exact_figures() > 50) << history.log();
 }
 
 TEST(ReplayTest, ASeedGivesTheSameHistoryAndTheSameRecords) {

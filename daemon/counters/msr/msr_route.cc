@@ -171,8 +171,11 @@ std::vector<std::string> SitesWithClaims(Host& host) {
   return names;
 }
 
-absl::StatusOr<int> RestoreLeftoverRegisters(Host& host, const Machine& machine) {
-  const std::vector<std::string> recorded = SitesWithClaims(host);
+absl::StatusOr<int> RestoreLeftoverRegisters(Host& host, const Machine& machine,
+                                             const std::set<std::string>& in_use) {
+  std::vector<std::string> recorded = SitesWithClaims(host);
+  std::erase_if(recorded, [&](const std::string& site) { return in_use.contains(site); });
+  if (recorded.empty()) return 0;
   absl::Status status;
   int restored = 0;
   for (const Socket& socket : machine.sockets) {

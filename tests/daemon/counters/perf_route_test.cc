@@ -112,6 +112,19 @@ TEST(PerfRouteTest, AModuleLoadedLaterTakesOverFromTheMsrs) {
   EXPECT_EQ(rig->state(Source::kFlops).uncounted_seconds, 0);
 }
 
+TEST(PerfRouteTest, WhatTheMsrRouteLeftOnAnOfflineCpuGoesBackWhenItReturns) {
+  Rig rig(Small(kZen4), Access::kMsr);
+  rig.Start();
+  rig.host.SetOnline(CpuId{3}, false);
+  rig.Exit();
+  rig.settings.access = Access::kPerf;
+  rig.Start();
+  EXPECT_EQ(rig.Peek(3, 0xC0010208), 0x431F03);
+  rig.host.SetOnline(CpuId{3}, true);
+  rig.Step();
+  EXPECT_THAT(rig.host.silicon().ProgrammedControls(), IsEmpty());
+}
+
 TEST(PerfRouteTest, AGuestIsToldApartFromAMissingModule) {
   sim::Model model = Small("turin-9655");
   model.sockets[0].cpuid[1].ecx = 0x80000000;
