@@ -1,9 +1,10 @@
 find_package(GTest CONFIG REQUIRED)
 pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3)
 
+add_subdirectory(fuzz)
+
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_subdirectory(bench)
-add_subdirectory(fuzz)
 
 # The tests themselves need no optimiser, and it would double their build time.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)

@@ -15,7 +15,8 @@ constexpr absl::string_view kErrnoPayload = "rooflined/errno";
 
 absl::Status SystemError(int error, absl::string_view action) {
   absl::Status status = absl::ErrnoToStatus(error, action);
-  status.SetPayload(kErrnoPayload, absl::Cord(absl::StrCat(error)));
+  // Clang and GCC name the constructor that takes a string differently.
+  status.SetPayload(kErrnoPayload, absl::Cord(absl::string_view(absl::StrCat(error))));
   return status;
 }
 

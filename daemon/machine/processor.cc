@@ -1,5 +1,6 @@
 #include "daemon/machine/processor.h"
 
+#include <algorithm>
 #include <array>
 #include <initializer_list>
 
@@ -81,7 +82,9 @@ void ReadAmdFeatures(Host& host, CpuId cpu, Processor& processor) {
   }
   if (Bits(features, 28) != 0) processor.l3_counters = 6;
   if (Bits(features, 24) != 0) {
-    processor.fabric_counters = processor.has_global_control ? Bits(monitoring.ebx, 10, 6) : 4;
+    // Only 16 have known addresses, and other registers follow them.
+    processor.fabric_counters =
+        processor.has_global_control ? std::min(Bits(monitoring.ebx, 10, 6), 16U) : 4;
   }
 }
 

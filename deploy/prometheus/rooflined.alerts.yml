@@ -14,7 +14,10 @@ groups:
       - alert: RooflinedSourceDown
         expr: |
           rooflined_source_up{source=~"flops|memory|energy"} == 0
-          unless ignoring (source, socket, access) rooflined_loans > 0
+          unless ignoring (socket, access) (
+            label_replace(rooflined_lent_cpus > 0, "source", "flops", "", "")
+            or label_replace(rooflined_lent_sockets > 0, "source", "memory", "", "")
+          )
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -25,7 +28,10 @@ groups:
         expr: |
           rate(rooflined_counted_seconds_total{source=~"flops|memory"}[5m]) < 0.9
           and ignoring (access) rooflined_source_up{source=~"flops|memory"} == 1
-          unless ignoring (source, socket) rooflined_loans > 0
+          unless ignoring (socket) (
+            label_replace(rooflined_lent_cpus > 0, "source", "flops", "", "")
+            or label_replace(rooflined_lent_sockets > 0, "source", "memory", "", "")
+          )
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -1,7 +1,7 @@
 # Rates for sockets, nodes, jobs and the cluster. docs/monitoring.md lists them.
 #
 # Each divides by the counted time. They use irate(), because rate() extrapolates a total and its
-# counted time differently when the series is young, as a job's is.
+# counted time differently when the series is young, as a job's is. Coverage uses deriv().
 #
 # A sum that would lack a part is absent instead. The part is NaN, and ">= 0" drops the sum.
 groups:
@@ -12,8 +12,15 @@ groups:
       - record: socket:rooflined_counted_seconds:irate
         expr: |
           irate(rooflined_counted_seconds_total{source=~"flops|memory|energy|cpu_active"}[2m]) > 0
+          and rooflined_counted_seconds_total
           unless ignoring (access)
           min_over_time(rooflined_source_up{source=~"flops|memory|energy|cpu_active"}[2m]) == 0
+      # The same holds for a job's, where this is 0.
+      - record: node:rooflined_source_up:min2m
+        expr: |
+          max without (socket, access) (
+            min_over_time(rooflined_source_up{source=~"flops|memory|cpu_active"}[2m])
+          )
       - record: socket:rooflined_flops:rate
         expr: |
           irate(rooflined_flops_total[2m])
@@ -70,10 +77,10 @@ groups:
       # A source that has never worked has no counted time.
       - record: node:rooflined_coverage:avg
         expr: |
-          clamp_max(avg without (socket, access) (
-            rate(rooflined_counted_seconds_total{source=~"flops|memory"}[2m])
+          clamp(avg without (socket, access) (
+            deriv(rooflined_counted_seconds_total{source=~"flops|memory"}[2m])
             or ignoring (access) rooflined_source_up{source=~"flops|memory"} == 0
-          ), 1)
+          ), 0, 1)
 
       # These are the sums of the nodes that are counted.
       - record: cluster:rooflined_flops:rate
@@ -95,14 +102,18 @@ groups:
         expr: |
           sum by (jobid) (
             irate(rooflined_job_flops_total[2m])
-            / ignoring (source) irate(rooflined_job_counted_seconds_total{source="flops"}[2m])
+            / ignoring (source) (irate(rooflined_job_counted_seconds_total{source="flops"}[2m]) > 0)
+            and rooflined_job_flops_total
+            unless on (instance) node:rooflined_source_up:min2m{source="flops"} == 0
             or rooflined_job_cores * NaN
           ) >= 0
       - record: jobid:rooflined_cpu_active_seconds:rate
         expr: |
           sum by (jobid) (
             irate(rooflined_job_cpu_active_seconds_total[2m])
-            / ignoring (source) irate(rooflined_job_counted_seconds_total{source="cpu_active"}[2m])
+            / ignoring (source) (irate(rooflined_job_counted_seconds_total{source="cpu_active"}[2m]) > 0)
+            and rooflined_job_cpu_active_seconds_total
+            unless on (instance) node:rooflined_source_up:min2m{source="cpu_active"} == 0
             or rooflined_job_cores * NaN
           ) >= 0
       # A method's series has no rate at its first scrape, and the other's alone would be too low.
@@ -111,7 +122,10 @@ groups:
           sum by (jobid) (
             sum without (direction, method) (
               irate(rooflined_job_memory_bytes_total[2m]) or rooflined_job_memory_bytes_total * NaN
-            ) / ignoring (source) irate(rooflined_job_counted_seconds_total{source="memory"}[2m])
+            )
+            / ignoring (source) (irate(rooflined_job_counted_seconds_total{source="memory"}[2m]) > 0)
+            and ignoring (direction, method) rooflined_job_memory_bytes_total
+            unless on (instance) node:rooflined_source_up:min2m{source="memory"} == 0
             or rooflined_job_cores * NaN
           ) >= 0
       - record: jobid:rooflined_inexact_traffic:ratio
@@ -125,6 +139,6 @@ groups:
         expr: sum by (jobid) (max without (run) (rooflined_job_cores))
       - record: jobid:rooflined_coverage:min
         expr: |
-          clamp_max(min by (jobid, source) (
-            rate(rooflined_job_counted_seconds_total[2m]) and ignoring (source) rooflined_job_cores
-          ), 1)
+          clamp(min by (jobid, source) (
+            deriv(rooflined_job_counted_seconds_total[2m]) and ignoring (source) rooflined_job_cores
+          ), 0, 1)

@@ -85,6 +85,7 @@ def test_forged_replayed_and_misdirected_credentials_are_refused(cluster, over_t
     assert "Replayed" in why(good)
     # The other node's munged has not seen it.
     assert "made for another node than '2'" in why(good, over_tls("Node", node=2).DescribeNode)
+    assert "another node" in why(credential(cluster, node=10))
     assert "another node" in why([("munge-credential", cluster.munges[0].encode(""))])
 
     cluster.munges.append(Munge(folder, "stranger", key="other"))

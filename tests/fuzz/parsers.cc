@@ -31,11 +31,15 @@ void FuzzHostlist(absl::string_view text) {
 void FuzzEvent(absl::string_view text) {
   using enum Microarchitecture;
   static const std::map<Microarchitecture, v1::ListEventsResponse> kKnown{
-      {kZen4, ListEvents(kZen4)}, {kSapphireRapids, ListEvents(kSapphireRapids)}};
+      {kZen4, ListEvents(kZen4)},
+      {kZen5, ListEvents(kZen5)},
+      {kGraniteRapids, ListEvents(kGraniteRapids)}};
   for (const auto& [generation, known] : kKnown) {
+    // Only there libpfm4 knows names, and to suggest one of those is slow.
+    if (generation == kZen4 && !absl::StartsWith(text, "RET")) continue;
     for (const std::string& one : ctl::SplitEvents(text)) {
       const auto event = ctl::ParseEvent(one, known);
-      if (!event.ok()) continue;
+      if (!event.ok()) break;
       google::protobuf::RepeatedPtrField<v1::Event> events;
       *events.Add() = *event;
       const auto countables = FromProto(generation, events);

@@ -32,7 +32,9 @@ tests:
         values: 0x40
       - series: rooflined_source_up{instance="n2", socket="0", source="memory", access="perf"}
         values: 0x40
-      - series: rooflined_loans{instance="n2"}
+      - series: rooflined_lent_cpus{instance="n1"}
+        values: 1x40
+      - series: rooflined_lent_sockets{instance="n2"}
         values: 1x40
       - series: rooflined_source_up{instance="n3", socket="0", source="memory", access="perf"}
         values: 1x40
@@ -64,7 +66,7 @@ tests:
         values: 0+15x80
       - series: rooflined_source_up{instance="n3", socket="0", source="memory", access="perf"}
         values: 1x80
-      - series: rooflined_loans{instance="n3"}
+      - series: rooflined_lent_sockets{instance="n3"}
         values: 1x80
       - series: rooflined_counted_seconds_total{instance="n4", socket="0", source="memory"}
         values: 9x80

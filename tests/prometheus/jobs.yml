@@ -87,3 +87,32 @@ tests:
       - expr: jobid:rooflined_coverage:min
         eval_time: 30m
         exp_samples: []
+
+  - name: the source is down for the 5th and 6th scrapes, and its total is absent
+    interval: 32s
+    input_series:
+      - series: rooflined_job_cores{instance="n1", jobid="7"}
+        values: 4x20
+      - series: rooflined_source_up{instance="n1", socket="0", source="flops"}
+        values: 1x3 0 0 1x14
+      - series: rooflined_job_counted_seconds_total{instance="n1", jobid="7", source="flops"}
+        values: 0+32x3 98 98 114+32x14
+      - series: rooflined_job_flops_total{instance="n1", jobid="7"}
+        values: 0+3200x3 stale _ 11400+3200x14
+    promql_expr_test:
+      - {expr: "jobid:rooflined_flops:rate", eval_time: 128s, exp_samples: []}
+      - {expr: "jobid:rooflined_flops:rate", eval_time: 192s, exp_samples: []}
+      - expr: jobid:rooflined_flops:rate + 0
+        eval_time: 320s
+        exp_samples:
+          - {labels: '{jobid="7"}', value: 100}
+      - expr: node:rooflined_source_up:min2m + 0
+        eval_time: 192s
+        exp_samples:
+          - {labels: '{instance="n1", source="flops"}', value: 0}
+      - {expr: "node:rooflined_source_up:min2m", eval_time: 30m, exp_samples: []}
+      # A young series is not taken for one with a gap.
+      - expr: jobid:rooflined_coverage:min + 0
+        eval_time: 32s
+        exp_samples:
+          - {labels: '{jobid="7", source="flops"}', value: 1}

@@ -23,6 +23,17 @@ absl::Status RecordFailure(absl::string_view detail) {
   return absl::DataLossError(absl::StrCat(kRecordFailure, detail));
 }
 
+// Root may be reading a file that the daemon's user wrote.
+bool CouldBeOurs(const Claim& claim) {
+  if ((claim.found & ~claim.mask) != 0) return false;
+  if (claim.address == kHwcr) return claim.mask == kHwcrIrperfEnable.Mask();
+  const auto among = [&](std::uint32_t first, std::uint32_t end) {
+    return first <= claim.address && claim.address < end && claim.address % kStride == 0;
+  };
+  return among(kFirstCoreControl, kFirstFabricControl + 16 * kStride) ||
+         among(kFirstUmcControl, kFirstUmcControl + 256 * kStride);
+}
+
 }  // namespace
 
 Claims::Claims(Host& host, MsrDevice& device, absl::string_view site)
@@ -104,7 +115,7 @@ absl::Status Claims::Load() {
     if (words.size() != 4 || !absl::SimpleHexAtoi(words[0], &claim.address) ||
         !absl::SimpleHexAtoi(words[1], &claim.mask) ||
         !absl::SimpleHexAtoi(words[2], &claim.found) ||
-        !absl::SimpleHexAtoi(words[3], &claim.ours)) {
+        !absl::SimpleHexAtoi(words[3], &claim.ours) || !CouldBeOurs(claim)) {
       return RecordFailure(absl::StrCat(path_, " is damaged in line ", i + 1));
     }
     claims.emplace(claim.address, claim);

@@ -21,7 +21,9 @@ const INTENSITY = `${COMPUTE} / (${TRAFFIC} > 0)`;
 const COUNTED = of("rooflined_job_counted_seconds_total", ', source="flops"');
 const BY_NODE = `
   sum by (instance) (irate(${of("rooflined_job_flops_total")}[$__rate_interval])
-  / ignoring (source) (irate(${COUNTED}[$__rate_interval]) > 0))`;
+  / ignoring (source) (irate(${COUNTED}[$__rate_interval]) > 0))
+  and on (instance) ${of("rooflined_job_flops_total")}
+  unless on (instance) node:rooflined_source_up:min2m{source="flops"} == 0`;
 const ESTIMATE = "An estimate on shared nodes, which can be far off. See the share beside it.";
 
 export const job = page("job")

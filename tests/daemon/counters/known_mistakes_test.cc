@@ -235,6 +235,8 @@ TEST(KnownMistakesTest, Likwid535OneDataFabricOfTwoMeasured) {
     rig.Step();
     EXPECT_CLOSE(rig.total(Quantity::kCombinedBytes),
                  rig.truth().read_bytes + rig.truth().write_bytes, 1e-6);
+    EXPECT_EQ(rig.socket().channels.size(), 16);
+    EXPECT_EQ(Number(rig.socket().channels.rbegin()->first), 39);
   }
 }
 

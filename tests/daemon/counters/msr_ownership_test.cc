@@ -257,6 +257,28 @@ TEST_F(MsrOwnershipTest, ADamagedRecordIsKeptAndReported) {
   EXPECT_THAT(SitesWithClaims(rig_.host), ElementsAre("cpu-2"));
 }
 
+TEST_F(MsrOwnershipTest, ARecordOfAnyOtherRegisterIsDamaged) {
+  for (const char* line : {"c0000082 0 0 0", "c0010015 ffffffff 0 89000010", "c0010200 0 76 0"}) {
+    const std::string record =
+        "rooflined-claims 1 boot=" + rig_.host.kernel().boot_id + "\n" + line;
+    ASSERT_TRUE(rig_.host.ReplaceFile("/run/rooflined/claims/cpu-2", record).ok());
+    EXPECT_THAT(rig_.Writes([&] { rig_.Start(); }),
+                testing::Each(testing::Field(&Value::cpu, testing::Ne(CpuId{2}))));
+    EXPECT_EQ(rig_.cause(Source::kFlops), "claim_record") << line;
+  }
+}
+
+TEST_F(MsrOwnershipTest, AControlThatIsEnabledBetweenOurLookAndOurClaimIsLeftAlone) {
+  int looks = 0;
+  rig_.host.Observe([&](const sim::MsrAccess& access) {
+    if (access.reg == Value{kCpu0, 0xC0010208, 0} && ++looks == 2)
+      rig_.Poke(0, 0xC0010208, kForeign);
+  });
+  rig_.Start();
+  rig_.host.Observe(nullptr);
+  EXPECT_EQ(rig_.Peek(0, 0xC0010208), kForeign);
+}
+
 TEST_F(MsrOwnershipTest, NothingIsWrittenWithoutARecord) {
   rig_.host.kernel().run_directory_full = true;
   EXPECT_THAT(rig_.Writes([&] { rig_.Start(); }), IsEmpty());
