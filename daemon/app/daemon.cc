@@ -1,5 +1,6 @@
 #include "daemon/app/daemon.h"
 
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -129,6 +130,8 @@ absl::Status RunDaemon(Host& host, const Invocation& invocation, const LockPlace
   // Every user must be able to reach the socket, and none to change the record of claims.
   umask(022);
   RaiseDescriptorLimit();
+  // On a large node each server thread would get a heap of its own, and keep what it once used.
+  mallopt(M_ARENA_MAX, 1);
   // Otherwise gRPC logs each failed handshake, and strangers could fill the journal.
   if (config.log_level != LogLevel::kDebug) setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   const LogWriter log_writer(config.log_level);

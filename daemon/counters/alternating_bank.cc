@@ -5,6 +5,8 @@ namespace {
 
 // A forced sweep can end a turn after a millisecond, and scaling that up would multiply its noise.
 constexpr double kMostUneven = 3;
+// After a stall of hours, the other half would take hours to catch up.
+constexpr double kLongestTurnSeconds = 180;
 
 }  // namespace
 
@@ -19,7 +21,7 @@ absl::Span<const Reading> AlternatingBank::Read(const Conditions& conditions) {
   const Reading& part = bank_->Read(conditions).front();
   reading_.ClearInterval();
   reading_.fault = part.fault;
-  reading_.discarded = Judge(part);
+  reading_.discarded = part.seconds > kLongestTurnSeconds ? Discard::kTooLong : Judge(part);
   if (reading_.discarded || !part.counted()) {
     Forget();
     return {&reading_, 1};

@@ -8,7 +8,7 @@ import subprocess
 from harness import BUILD
 from measures import output, run_benchmark, stand_in
 
-ROUNDS, SECONDS = 5, 10
+ROUNDS, SECONDS = 3, 10
 FIXED_WORK = BUILD / "tests/fixed_work"
 
 

@@ -206,6 +206,10 @@ void PerfBank::Review(const Interference& interference) {
 void PerfBank::Reopen(bool all) {
   rearrange_ = false;
   if (all) groups_.clear();
+  // The PMU may have been away when they were made.
+  if (groups_.empty()) {
+    for (auto& [set, encodings] : encodings_) encodings = encode_(*set);
+  }
   absl::Status status = Open(Arrange());
   // The kernel knows of counters that we cannot have.
   if (ErrnoOf(status) == EINVAL && !shrunk_until_) {

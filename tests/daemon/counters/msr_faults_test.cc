@@ -131,6 +131,14 @@ TEST(MsrFaultsTest, AReadErrorLeavesAGapThatIsNotFilledIn) {
   EXPECT_NEAR(rig.state(Source::kFlops).counted_seconds, 2 + 3 * 0.75, 1e-6);
 }
 
+TEST(MsrFaultsTest, TheDataFabricCountsAgainSoonAfterALongStall) {
+  Rig rig(Small("milan-7763-2s"));
+  rig.Start();
+  rig.Step(7200);
+  for (int sweep = 0; sweep < 2; ++sweep) rig.Step(5);
+  EXPECT_DOUBLE_EQ(rig.state(Source::kMemory).counted_seconds, 10);
+}
+
 TEST(MsrFaultsTest, AStallInWhichACounterCouldWrapTwiceIsDiscarded) {
   Rig rig(Small(kZen5));
   rig.Start();

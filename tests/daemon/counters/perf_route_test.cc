@@ -125,6 +125,17 @@ TEST(PerfRouteTest, WhatTheMsrRouteLeftOnAnOfflineCpuGoesBackWhenItReturns) {
   EXPECT_THAT(rig.host.silicon().ProgrammedControls(), IsEmpty());
 }
 
+TEST(PerfRouteTest, EventsThatWereWantedWhileTheirPmuWasAwayOpenOnceItIsBack) {
+  const auto rig = Started(kZen4);
+  rig->Lend({.cpus = {kCpu0}, .sockets = {SocketId{0}}});
+  rig->Step();
+  rig->host.ConfigurePerf({.present = false});
+  rig->Lend({.sockets = {SocketId{0}}});
+  rig->host.ConfigurePerf({});
+  for (int sweep = 0; sweep < 3; ++sweep) rig->Step(60);
+  EXPECT_EQ(rig->cause(Source::kFlops), "");
+}
+
 TEST(PerfRouteTest, AGuestIsToldApartFromAMissingModule) {
   sim::Model model = Small("turin-9655");
   model.sockets[0].cpuid[1].ecx = 0x80000000;
