@@ -10,10 +10,10 @@ import sqlite3
 import subprocess
 
 import pytest
-from harness import BIN, SOURCE, needs_root, one_line, run, wait_for
+from harness import BIN, SOURCE, needs_root, one_line, release_only, run, wait_for
 from jobs import environment, hook, launch, rate, vanish
 from pytest import approx
-from sessions import WAITING
+from sessions import OPEN, WAITING
 
 STEADY = """
 [[phase]]
@@ -60,8 +60,9 @@ def test_a_job_from_prolog_to_report(node, folder):
     assert json.loads(line)["flops"] == job["flops"]
 
     report = one_line(daemon.ctl("job", 4711).stdout)
-    for words in ["SIMULATED", "exit code 3", "120 GFLOP/s", "~2.00 GB/s", "the node was shared"]:
+    for words in ["SIMULATED", "exit code 3", "120 GFLOP/s", "the node was shared"]:
         assert words in report
+    assert f"~{rate(job['memory_read_bytes']) / 1e9:.2f} GB/s" in report
 
 
 def test_an_unknown_or_mistyped_job(node):
@@ -136,6 +137,7 @@ def test_an_epilog_does_not_wait_for_a_log_that_hangs(node, folder):
 
 
 @pytest.mark.alone
+@release_only
 def test_192_epilogs_at_once_lose_no_record(node):
     daemon = node()
     for cpu in range(192):
@@ -246,7 +248,7 @@ def test_hostile_text_stays_text(node):
 
 
 def test_job_series_are_opt_in_and_outlast_the_job(node, spawn):
-    quiet, daemon = node(), node("web.job_series = true")
+    quiet, daemon = node(), node(OPEN + "web.job_series = true")
     for each in (quiet, daemon):
         launch(each, 7, "4-7")
     assert not [name for name in quiet.scrape().names() if name.startswith("job_")]
@@ -262,7 +264,7 @@ def test_job_series_are_opt_in_and_outlast_the_job(node, spawn):
     assert reads + rest == approx(metrics.value("memory_bytes_total", direction="read"))
     assert "job_info" not in metrics.names()
 
-    with spawn(daemon, "lend", "--cpus", "0-7", "--", *WAITING) as borrower:
+    with spawn(daemon, "lend", "--sockets", 0, "--", *WAITING) as borrower:
         borrower.stdout.readline()
         assert not {"job_flops_total", "job_memory_bytes_total"} & daemon.scrape().names()
 

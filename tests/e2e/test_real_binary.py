@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BIN, one_line, run, wait_for
+from harness import BIN, one_line, release_only, run, wait_for
 from pytest import approx
 
 SMALL = "machine.cores_per_socket = 4\n"
@@ -39,6 +39,7 @@ def steady(first_socket, second_socket, machine=""):
     ids=["zen4", "zen5"],
 )
 @pytest.mark.alone
+@release_only
 def test_counts_within_one_percent_and_leaves_nothing_programmed(
     fuse_node, start, machine, scenario
 ):

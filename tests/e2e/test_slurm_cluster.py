@@ -9,12 +9,13 @@ import subprocess
 
 import pytest
 from cluster import make_certificate
-from harness import Daemon, one_line, wait_for
+from harness import Daemon, one_line, release_only, wait_for
 from jobs import rate
 from pytest import approx
 from slurm import NOBODY, Slurm, why_not
 
-pytestmark = pytest.mark.skipif(why_not() is not None, reason=why_not() or "")
+# The daemons see the /proc of another PID namespace, where the leak check finds no threads.
+pytestmark = [release_only, pytest.mark.skipif(why_not() is not None, reason=why_not() or "")]
 
 SHARED = """
 [grpc]

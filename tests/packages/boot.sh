@@ -3,6 +3,7 @@
 #   boot.sh FOLDER    it has what guest.sh finds in /mnt
 set -euo pipefail
 share=$(realpath "$1")
+# shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/../../scripts/lib.sh"
 vm=$PWD/build/vm
 

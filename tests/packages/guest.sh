@@ -5,7 +5,7 @@ trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -n 40 -u roofline
 config=/etc/rooflined/rooflined.toml
 drop_ins=/etc/systemd/system/rooflined.service.d
 
-await() { for _ in {1..300}; do "$@" && return || sleep 0.5; done; false; }
+await() { for _ in {1..300}; do "$@" && return; sleep 0.5; done; false; }
 property() { systemctl show --value --property "$1" rooflined; }
 pid() { property MainPID; }
 runs_again() { [[ $(property SubState) == running && $(pid) != "$1" ]]; }
