@@ -94,7 +94,7 @@ void Fill(FuzzedDataProvider& data, pb::Message& message) {
   const pb::Reflection& to = *message.GetReflection();
   while (type.field_count() > 0 && data.ConsumeIntegralInRange(0, 3) > 0) {
     const Field* field = type.field(data.ConsumeIntegralInRange(0, type.field_count() - 1));
-    const auto put = [&](auto set, auto add, auto value) {
+    const auto put = [&](auto set, auto add, const auto& value) {
       (to.*(field->is_repeated() ? add : set))(&message, field, value);
     };
     const auto bits = data.ConsumeIntegral<std::uint64_t>() >> data.ConsumeIntegralInRange(0, 63);

@@ -141,6 +141,9 @@ void History::SwitchFault() {
       rig_.snapshot().machine->cpus.size() < kCpus) {
     return;
   }
+  // Nor is a GlobalCtl that is cleared and set again.
+  if (kind->name == "global_control_cleared") global_control_cleared_ = rig_.host.Now();
+  if (kind->name == "nmi_watchdog" && global_control_cleared_ >= rig_.snapshot().time) return;
   unsigned cpu = Below(kCpus);
   // No tool can write through a CPU that is offline.
   if (kind->name == "offline") cpu &= ~1U;

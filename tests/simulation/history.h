@@ -61,6 +61,7 @@ class History {
   unsigned jobs_ = 0;
   std::vector<std::string> live_jobs_;
   std::map<const sim::FaultKind*, CpuId> faults_;
+  Instant global_control_cleared_;
   std::uint64_t last_session_ = 0;
   std::map<MeasurementId, Session> sessions_;
   // While set, the daemon dies after this many more register accesses.
