@@ -78,7 +78,9 @@ std::vector<Station*> Banks::Select(const Predicate& wanted) {
 const std::map<SocketId, SocketReport>& Banks::Read(const std::shared_ptr<const Machine>& machine) {
   const bool pmus_changed = perf_->Refresh();
   conditions_ = {.nmi_watchdog = NmiWatchdogIsOn(host_)};
-  if (const auto owner = LockOwner(); pmus_changed || machine != machine_ || owner != lock_owner_) {
+  const std::optional<uid_t> owner = LockOwner();
+  const bool changed = pmus_changed || machine != machine_ || owner != lock_owner_;
+  if (changed) {
     machine_ = machine;
     lock_owner_ = owner;
     Fit();
@@ -86,7 +88,10 @@ const std::map<SocketId, SocketReport>& Banks::Read(const std::shared_ptr<const 
   }
   if (host_.Now() >= leftovers_due_) PutBackLeftovers();
 
-  Report(Select([](const Site&) { return true; }));
+  const std::vector<Station*> all = Select([](const Site&) { return true; });
+  // As in Refit. With skewed starts, the first rate of an unevenly loaded socket would be off.
+  if (changed) Sample(all);
+  Report(all);
   warnings_.clear();
   WarnOfUnseenWriters();
   WarnOfStarvedProfilers();

@@ -92,6 +92,18 @@ TEST(SweeperTest, EachCpuHasItsOwnTimestamp) {
   EXPECT_CLOSE(late.totals[kFlops].value() / late.counted_seconds[Source::kFlops], 10e9, 1e-6);
 }
 
+TEST(SweeperTest, SlowProgrammingDoesNotSkewTheFirstRate) {
+  Rig rig(Small(kZen4));
+  rig.host.silicon().SetWork(rig.AllCpus(), {});
+  rig.host.silicon().SetWork({kCpu0}, {.busy = 1, .flops_per_second = 10e9});
+  rig.host.Observe([&](const sim::MsrAccess& access) {
+    if (access.write) rig.host.Advance(std::chrono::milliseconds(10));
+  });
+  rig.Start();
+  rig.Step();
+  EXPECT_CLOSE(rig.total(kFlops) / rig.state(Source::kFlops).counted_seconds, 10e9, 1e-6);
+}
+
 TEST(SweeperTest, EnergyIsWholeJoulesRenewedOnceASecond) {
   Rig rig(Small(kZen4));
   rig.Start();
