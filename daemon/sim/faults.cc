@@ -74,6 +74,7 @@ constexpr auto kFaultKinds = std::to_array<FaultKind>({
     {"eio", FailAccesses},
     {"core_counters_taken", TakeCounters<0xC0010200, 6, 0x4100C0>},
     {"umc_counters_taken", TakeCounters<0xC0010800, 4, 0x80000005>},
+    {"fabric_counters_taken", TakeCounters<0xC0010240, 4, 0x4001C7>},
     {"spike", Spike},
     {"global_control_cleared", ClearGlobalControl},
     {"umc_saturated", Saturate},

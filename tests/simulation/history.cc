@@ -68,6 +68,7 @@ void History::Note(absl::string_view what) {
 void History::Pass(double seconds) {
   if (std::ranges::any_of(faults_, [](auto fault) { return fault.first->name == "silent_memory"; }))
     referee_.NoteSilentMemory(rig_.host.Now() + FromSeconds(seconds));
+  referee_.NoteRates(rig_.host.Now() + FromSeconds(seconds));
   rig_.Pass(seconds);
 }
 
@@ -147,7 +148,7 @@ void History::SwitchFault() {
   unsigned cpu = Below(kCpus);
   // No tool can write through a CPU that is offline.
   if (kind->name == "offline") cpu &= ~1U;
-  if (kind->name == "umc_counters_taken") cpu |= 1U;
+  if (kind->name == "umc_counters_taken" || kind->name == "fabric_counters_taken") cpu |= 1U;
   const auto [fault, begins] = faults_.emplace(kind, CpuId{cpu});
   Note(absl::StrCat(kind->name, begins ? " begins" : " ends", " on CPU ", Number(fault->second)));
   kind->set(rig_.host, fault->second, begins);

@@ -16,15 +16,33 @@ using enum Quantity;
 // Its offline CPUs also run on as idle ones do.
 double Slack(double truth, double seconds = 0) { return truth * 1e-6 + 2e4 + 1e5 * seconds; }
 
-// What the faults of the simulator write: a raw tool's, on a core and a UMC, and the watchdog's.
+// Half of the channels stand for all, and no two are alike.
+constexpr double kScalingError = 0.001;
+
+// What the faults of the simulator write: a raw tool's, on a core, a UMC and the Data Fabric, and
+// the watchdog's.
 bool IsForeign(std::uint64_t control) {
-  return control == 0x4100C0 || control == 0x80000005 || control == 0x530076;
+  return control == 0x4100C0 || control == 0x80000005 || control == 0x4001C7 || control == 0x530076;
 }
+
+constexpr auto kChecked = std::to_array<std::pair<Source, Quantity>>({
+    {Source::kFlops, kFlops},
+    {Source::kInstructions, kInstructions},
+    {Source::kCycles, kCycles},
+    {Source::kEnergy, kPackageJoules},
+    {Source::kMemory, kReadBytes},
+    {Source::kMemory, kWriteBytes},
+    {Source::kMemory, kCombinedBytes},
+});
 
 }  // namespace
 
-double Referee::TruthOf(SocketId socket, Quantity quantity) {
-  const sim::SocketTruth truth = rig_.truth(Number(socket));
+double Referee::TruthOf(SocketId socket, Quantity quantity, double seconds_ahead) {
+  sim::Silicon& silicon = rig_.host.silicon();
+  const double now = silicon.time();
+  silicon.AdvanceTo(now + seconds_ahead);
+  const sim::SocketTruth truth = silicon.Truth(Number(socket));
+  silicon.AdvanceTo(now);
   const std::map<Quantity, double> amounts{{kFlops, truth.flops},
                                            {kInstructions, truth.instructions},
                                            {kCycles, truth.cycles},
@@ -42,6 +60,25 @@ double Referee::TrueFlops(const std::vector<CpuId>& cpus) {
   return flops;
 }
 
+void Referee::NoteRates(Instant until) {
+  for (const SocketId socket : {SocketId{0}, SocketId{1}}) {
+    for (const auto& [source, quantity] : kChecked) {
+      const double rate = TruthOf(socket, quantity, 1) - TruthOf(socket, quantity);
+      rates_[{socket, quantity}].until.emplace_back(until, rate);
+    }
+  }
+}
+
+std::pair<double, double> Referee::TakeRates(SocketId socket, Quantity quantity, bool counted) {
+  auto& [until, last_counted] = rates_[{socket, quantity}];
+  const Instant since = last_counted[0];
+  if (counted) last_counted = {last_counted[1], rig_.host.Now()};
+  std::erase_if(until, [&](const auto& stretch) { return stretch.first < since; });
+  if (until.empty()) return {0, 0};
+  const auto [least, most] = std::ranges::minmax(until, {}, &std::pair<Instant, double>::second);
+  return {least.second, most.second};
+}
+
 void Referee::NoteStart() {
   marks_.clear();
   booked_.clear();
@@ -57,15 +94,9 @@ void Referee::NoteAccounts(const Accounts& accounts) {
 
 void Referee::CheckSweep() {
   for (const SocketSnapshot& socket : rig_.snapshot().sockets) {
-    CheckTotal(socket, Source::kFlops, kFlops);
-    CheckTotal(socket, Source::kInstructions, kInstructions);
-    CheckTotal(socket, Source::kCycles, kCycles);
-    CheckTotal(socket, Source::kEnergy, kPackageJoules);
-    for (const Quantity bytes : {kReadBytes, kWriteBytes, kCombinedBytes}) {
-      CheckTotal(socket, Source::kMemory, bytes);
-    }
+    for (const auto& [source, quantity] : kChecked) CheckTotal(socket, source, quantity);
   }
-  for (const Quantity quantity : {kFlops, kInstructions, kReadBytes, kWriteBytes}) {
+  for (const Quantity quantity : {kFlops, kInstructions, kReadBytes, kWriteBytes, kCombinedBytes}) {
     CheckSum(quantity, 1);
   }
   // Each socket's is in whole joules.
@@ -85,17 +116,25 @@ void Referee::CheckTotal(const SocketSnapshot& socket, Source source, Quantity q
   SCOPED_TRACE(absl::StrFormat("%s of socket %d, in the last %g s, of which %g s were counted",
                                Name(source), Number(socket.id), seconds, counted));
   EXPECT_GE(gain, 0);
-  EXPECT_LE(now.state.counted_seconds, ToSeconds(now.time - rig_.snapshot().start_time) + 1e-6);
-  // It says that it is an estimate.
-  if (now.state.scaled_seconds > before.state.scaled_seconds) return;
+  // Each second is either counted or not. Where channels take turns, one turn may be booked late,
+  // or as both after a session has ended it early.
+  const double booked = now.state.counted_seconds + now.state.uncounted_seconds;
+  const double span = booked - before.state.counted_seconds - before.state.uncounted_seconds;
+  const double elapsed = ToSeconds(now.time - rig_.snapshot().start_time);
+  EXPECT_LE(now.state.counted_seconds, elapsed + 1e-6);
+  EXPECT_NEAR(booked, elapsed, quantity == kCombinedBytes ? 360 : 1e-6);
 
+  // An estimate, which says that it is one, lies between the slowest and the fastest moment.
+  const bool scaled = now.state.scaled_seconds > before.state.scaled_seconds;
+  const auto [slowest, fastest] = TakeRates(socket.id, quantity, counted > 0);
   // Energy is shown up to a second late, and a socket takes less than 500 W.
   const double slack = source == Source::kEnergy ? 500 : Slack(truth, seconds);
-  EXPECT_LE(gain, truth + slack);
-  const bool silent = source == Source::kMemory && silent_until_ >= before.time;
-  if (seconds == 0 || counted < seconds - 1e-6 || silent) return;
-  EXPECT_GE(gain, truth - slack);
-  ++exact_figures_;
+  EXPECT_LE(gain, (scaled ? fastest * span * (1 + kScalingError) : truth) + slack);
+  const bool silent = source == Source::kMemory &&
+                      silent_until_ >= std::min(before.time, now.time - FromSeconds(2 * span));
+  if (span == 0 || counted < span - 1e-6 || silent) return;
+  EXPECT_GE(gain, (scaled ? slowest * counted * (1 - kScalingError) : truth) - slack);
+  exact_figures_ += !scaled;
 }
 
 // The node's totals and the rest begin with each daemon, so the jobs' earlier work is left out.
@@ -105,7 +144,16 @@ void Referee::CheckSum(Quantity quantity, double tolerance) {
   if (std::isnan(node)) return;
   double sum = rig_.snapshot().accounts->rest[quantity];
   for (const auto& [before, now] : booked_) sum += now->total(quantity) - before->total(quantity);
-  EXPECT_NEAR(sum, node, node * 1e-9 + tolerance) << "quantity " << static_cast<int>(quantity);
+  SCOPED_TRACE(absl::StrCat("the sum of quantity ", static_cast<int>(quantity)));
+  EXPECT_LE(sum, node * (1 + 1e-9) + tolerance);
+  // Traffic is divided once both sockets have finished their turns.
+  const double elapsed = ToSeconds(rig_.host.Now() - rig_.snapshot().start_time);
+  for (const unsigned socket : {0, 1}) {
+    const SourceState& memory = rig_.state(Source::kMemory, socket);
+    const bool in_turn = memory.counted_seconds + memory.uncounted_seconds < elapsed - 1e-6;
+    if (quantity == kCombinedBytes && in_turn) return;
+  }
+  EXPECT_GE(sum, node * (1 - 1e-9) - tolerance);
 }
 
 void Referee::CheckWrite(const sim::RegisterValue& write) {
@@ -126,6 +174,11 @@ void Referee::CheckNothingIsProgrammed(const std::vector<CpuId>& cpus) {
     // The second is a watchdog that has stopped.
     EXPECT_TRUE(IsForeign(control) || control == 0x130076)
         << absl::StrFormat("MSR 0x%X of CPU %d is still 0x%X", address, Number(cpu), control);
+  }
+  for (const CpuId cpu : all ? cpus : std::vector<CpuId>{}) {
+    const auto hwcr = rig_.host.silicon().Read(cpu, 0xC0010015);
+    if (rig_.settings.access != Access::kMsr) break;
+    EXPECT_EQ(hwcr.value() & 1U << 30, 0) << "IRPERF of CPU " << Number(cpu) << " is still on";
   }
   for (const auto& [pmu, cpu, config] : rig_.host.perf().OpenEvents()) {
     if (!all && (pmu != "cpu" || std::ranges::count(cpus, cpu) == 0)) continue;
@@ -165,6 +218,17 @@ void Referee::CheckFigure(const v1::Figure& figure, double truth, double seconds
   }
 }
 
+// A job that is alone has the node's traffic: its own, and the idle node's of under 200 MB/s.
+void Referee::CheckTraffic(const v1::Figure& figure, double truth, double seconds) {
+  if (silent_until_ != Instant{}) return;
+  if (figure.upper_bound_coverage() == 1) {
+    EXPECT_GE(figure.upper_bound(), truth - Slack(truth));
+  }
+  if (figure.method() != v1::METHOD_EXACT) return;
+  EXPECT_LE(figure.value(), truth + Slack(truth) + 2e8 * seconds);
+  EXPECT_GE(figure.value(), figure.coverage() == 1 ? truth - Slack(truth) : 0);
+}
+
 void Referee::CheckRecords(const std::string& job_id) {
   const JobRig::Truth truth = rig_.TruthOf(job_id);
   absl::Status complete;
@@ -178,9 +242,8 @@ void Referee::CheckRecords(const std::string& job_id) {
     if (run.run() < runs.size()) continue;
     CheckFigure(run.flops(), truth.flops, 0);
     CheckFigure(run.instructions(), truth.instructions, run.running_seconds());
-    if (run.memory_read_bytes().upper_bound_coverage() == 1 && silent_until_ == Instant{}) {
-      EXPECT_GE(run.memory_read_bytes().upper_bound(), truth.read_bytes - Slack(truth.read_bytes));
-    }
+    CheckTraffic(run.memory_read_bytes(), truth.read_bytes, run.running_seconds());
+    CheckTraffic(run.memory_write_bytes(), truth.write_bytes, run.running_seconds());
   }
   EXPECT_TRUE(complete.ok()) << complete;
   EXPECT_LE(flops, truth.flops + Slack(truth.flops)) << "all runs of job " << job_id;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <string>
@@ -16,6 +17,8 @@ class Referee {
 
   // Counters that are silent for part of an interval cannot be told from less traffic.
   void NoteSilentMemory(Instant until) { silent_until_ = until; }
+  // Before time passes.
+  void NoteRates(Instant until);
   void NoteStart();
   void NoteAccounts(const Accounts& accounts);
   void NoteAcknowledged(const Run& run) { acknowledged_[run.key()] = run.record(); }
@@ -43,13 +46,23 @@ class Referee {
     SourceState state;
   };
 
+  // The true rates since a figure's last two sweeps, from which an estimate may take its own.
+  struct Rates {
+    std::vector<std::pair<Instant, double>> until;
+    std::array<Instant, 2> last_counted;
+  };
+
   void CheckTotal(const SocketSnapshot& socket, Source source, Quantity quantity);
+  // The least and the most.
+  std::pair<double, double> TakeRates(SocketId socket, Quantity quantity, bool counted);
   void CheckSum(Quantity quantity, double tolerance);
   void CheckFigure(const v1::Figure& figure, double truth, double seconds);
-  double TruthOf(SocketId socket, Quantity quantity);
+  void CheckTraffic(const v1::Figure& figure, double truth, double seconds);
+  double TruthOf(SocketId socket, Quantity quantity, double seconds_ahead = 0);
 
   JobRig& rig_;
   std::map<std::pair<SocketId, Quantity>, Mark> marks_;
+  std::map<std::pair<SocketId, Quantity>, Rates> rates_;
   // Each run's latest usage, by what it had when this daemon took it up.
   std::map<std::shared_ptr<const Usage>, std::shared_ptr<const Usage>> booked_;
   std::map<RunKey, v1::JobRecord> acknowledged_;
