@@ -11,7 +11,8 @@
 namespace rooflined {
 namespace {
 
-using enum Microarchitecture;
+using Microarchitecture::kZen2, Microarchitecture::kZen3, Microarchitecture::kZen4,
+    Microarchitecture::kZen5;
 
 // A generation has one of these if its always-on plan has the quantity.
 struct TotalRow {

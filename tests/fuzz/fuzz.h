@@ -18,6 +18,9 @@ void FuzzCpuList(absl::string_view text);
 void FuzzHostlist(absl::string_view text);
 void FuzzEvent(absl::string_view text);
 void FuzzCgroupName(absl::string_view text);
+void FuzzAddress(absl::string_view text);
+void FuzzLoanFile(absl::string_view text);
+void FuzzClaimsFile(absl::string_view text);
 void FuzzCpuidDump(absl::string_view text);
 void FuzzRpc(absl::string_view bytes);
 

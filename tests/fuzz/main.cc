@@ -14,8 +14,11 @@ void (*target)(absl::string_view);
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   using namespace rooflined::test;
   const std::map<absl::string_view, decltype(target)> targets{
-      {"--cpu_list", FuzzCpuList},       {"--hostlist", FuzzHostlist},    {"--event", FuzzEvent},
-      {"--cgroup_name", FuzzCgroupName}, {"--cpuid_dump", FuzzCpuidDump}, {"--rpc", FuzzRpc}};
+      {"--cpu_list", FuzzCpuList},      {"--hostlist", FuzzHostlist},
+      {"--event", FuzzEvent},           {"--cgroup_name", FuzzCgroupName},
+      {"--cpuid_dump", FuzzCpuidDump},  {"--rpc", FuzzRpc},
+      {"--address", FuzzAddress},       {"--loan_file", FuzzLoanFile},
+      {"--claims_file", FuzzClaimsFile}};
   Require(*argc > 1 && targets.contains((*argv)[1]), "the first argument names a target");
   target = targets.at((*argv)[1]);
   return 0;

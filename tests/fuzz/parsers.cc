@@ -1,13 +1,19 @@
 #include <algorithm>
+#include <filesystem>
 
 #include <absl/strings/match.h>
 
 #include "clients/rooflinectl/cluster/hostlist.h"
 #include "clients/rooflinectl/sessions/event_syntax.h"
+#include "daemon/counters/msr/msr_route.h"
 #include "daemon/host/cpu_list.h"
+#include "daemon/host/file_descriptor.h"
 #include "daemon/jobs/cgroup_names.h"
+#include "daemon/machine/kernel_settings.h"
+#include "daemon/metrics/address.h"
 #include "daemon/rpc/session_proto.h"
 #include "daemon/sampling/sweeper.h"
+#include "daemon/sessions/loan_file.h"
 #include "daemon/sim/scenario.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -60,6 +66,47 @@ void FuzzCgroupName(absl::string_view text) {
   const absl::string_view node = text.substr(0, text.size() / 4);
   Require(!IsSlurmTreeV1(text, node) || IsSlurmTreeV1(text, ""), "no name stands for any");
   Require(!IsSlurmTreeV2(text, node) || IsSlurmTreeV2(text, ""), "no name stands for any");
+}
+
+void FuzzAddress(absl::string_view text) {
+  if (const auto address = ParseListenAddress(text); address.ok()) {
+    Require(ParseListenAddress(absl::StrCat(address->host, ":", address->port)) == address,
+            "an address reads back");
+  }
+  if (const auto network = ParseNetwork(text); network.ok()) {
+    Require(ParseNetwork(absl::StrCat(network->address, "/", network->prefix_length)) == network,
+            "a network reads back");
+  }
+}
+
+void FuzzLoanFile(absl::string_view text) {
+  static const std::string kPath = std::filesystem::temp_directory_path() / "loans";
+  Require(ReplaceWholeFile(kPath, absl::StrCat("rooflined-loans 1 boot=b\n", text), 0600).ok(),
+          "a file");
+  const LoanFile file(kPath, "b");
+  const auto loans = file.Load();
+  if (!loans.ok()) return;
+  Require(file.Save(*loans).ok() &&
+              std::ranges::equal(file.Load().value(), *loans, {}, &Terms::scope, &Terms::scope),
+          "it reads back");
+}
+
+// Root acts on this file, which the daemon's user wrote.
+void FuzzClaimsFile(absl::string_view text) {
+  sim::Model model = sim::BuiltInModel("genoa-9654-2s").value();
+  for (sim::SocketModel& socket : model.sockets) socket.cores = 1;
+  sim::SimHost host(model, sim::Clock::kVirtual);
+  const std::string file = absl::StrCat("rooflined-claims 1 boot=", BootId(host), "\n", text);
+  Require(host.ReplaceFile("/run/rooflined/claims/cpu-0", file).ok(), "a file");
+  const std::uint64_t hwcr = host.silicon().Read(CpuId{0}, 0xC0010015).value();
+  host.Observe([&](const sim::MsrAccess& access) {
+    const auto [cpu, address, value] = access.reg;
+    Require(!access.write || (address >= 0xC0010200 && address < 0xC0010260) ||
+                (address >= 0xC0010800 && address < 0xC0010A00) ||
+                (address == 0xC0010015 && ((value ^ hwcr) & ~(1ULL << 30)) == 0),
+            "only counters' registers are written");
+  });
+  RestoreLeftoverRegisters(host, DiscoverMachine(host).value()).IgnoreError();
 }
 
 // Whatever CPUID says, the daemon must also count on it, and leave nothing behind.

@@ -11,6 +11,7 @@
 
 #include "daemon/app/service.h"
 #include "daemon/sim/scenario.h"
+#include "rooflined/v1/session_service.grpc.pb.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace rooflined::test {
@@ -35,7 +36,31 @@ class Node {
                   .root = folder_};
     service_.emplace(*host_, DiscoverMachine(*host_).value(), config, folder_);
     Require(service_->Start().ok(), "it starts");
-    stub_.emplace(grpc::CreateChannel("unix:" + config.socket, grpc::InsecureChannelCredentials()));
+    const auto channel =
+        grpc::CreateChannel("unix:" + config.socket, grpc::InsecureChannelCredentials());
+    stub_.emplace(channel);
+    sessions_ = v1::SessionService::NewStub(channel);
+  }
+
+  // A session's and a loan's, so that calls get past the search for one. Either is opened again
+  // once a call has ended it.
+  std::vector<std::uint64_t> IdsInForce() {
+    v1::OpenSessionRequest session;
+    session.add_events()->set_name("flops");
+    session.add_events()->set_name("branches");
+    v1::BorrowRequest loan;
+    loan.mutable_scope()->set_cpus("3");
+    KeepOpen(held_session_, [&](grpc::ClientContext* context) {
+      v1::OpenSessionResponse first;
+      (session_stream_ = sessions_->OpenSession(context, session))->Read(&first);
+      return first.opened().session().id();
+    });
+    KeepOpen(held_loan_, [&](grpc::ClientContext* context) {
+      v1::BorrowResponse first;
+      (loan_stream_ = sessions_->Borrow(context, loan))->Read(&first);
+      return first.loan().id();
+    });
+    return {held_session_.id, held_loan_.id};
   }
 
   // A stream is cancelled after its first message.
@@ -66,17 +91,37 @@ class Node {
   }
 
  private:
+  struct Held {
+    std::unique_ptr<grpc::ClientContext> context;
+    std::uint64_t id = 0;
+  };
+
+  void KeepOpen(Held& held, const std::function<std::uint64_t(grpc::ClientContext*)>& open) {
+    grpc::ClientContext renewal;
+    v1::RenewLeaseRequest request;
+    v1::RenewLeaseResponse response;
+    request.set_id(held.id);
+    if (sessions_->RenewLease(&renewal, request, &response).ok()) return;
+    auto context = std::make_unique<grpc::ClientContext>();
+    held.id = open(context.get());
+    held.context = std::move(context);
+  }
+
   std::string folder_ = std::filesystem::temp_directory_path() / "rooflined-XXXXXX";
   std::unique_ptr<sim::SimHost> host_;
   std::optional<Service> service_;
   std::optional<grpc::GenericStub> stub_;
+  std::unique_ptr<v1::SessionService::Stub> sessions_;
+  Held held_session_, held_loan_;
+  std::unique_ptr<grpc::ClientReader<v1::OpenSessionResponse>> session_stream_;
+  std::unique_ptr<grpc::ClientReader<v1::BorrowResponse>> loan_stream_;
 };
 
 // Chance alone would seldom get past the first check.
 std::string SomeText(FuzzedDataProvider& data) {
   if (data.ConsumeBool()) {
     return data.PickValueInArray({"1", "2", "0-7", "s8FXKE7P4YD600", "flops", "cycles", "branches",
-                                  "memory_read_bytes", "cas_reads", "l3_misses"});
+                                  "memory_read_bytes", "cas_reads", "l3_misses", "Größe \u2028名"});
   }
   std::string text = data.ConsumeRandomLengthString(40);
   for (char& letter : text) letter &= 0x7F;
@@ -144,6 +189,9 @@ void FuzzRpc(absl::string_view bytes) {
   const std::unique_ptr<pb::Message> request(
       pb::MessageFactory::generated_factory()->GetPrototype(method.input_type())->New());
   Fill(data, *request);
+  if (const Field* id = method.input_type()->FindFieldByName("id"); id && !data.ConsumeBool()) {
+    request->GetReflection()->SetUInt64(request.get(), id, node->IdsInForce()[data.ConsumeBool()]);
+  }
 
   const grpc::Status status = node->Call(method, request->SerializeAsString());
   const std::string call = absl::StrCat(method.name(), " {", request->ShortDebugString(), "}: ");
