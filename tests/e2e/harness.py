@@ -124,6 +124,10 @@ class Daemon:
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 
+    def megabytes(self, field="VmRSS"):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s+(\d+)", status)[1]) * 1024 / 1e6
+
     def threads(self):
         return len(os.listdir(f"/proc/{self.process.pid}/task"))
 

@@ -37,6 +37,7 @@ def run_jobs(daemon, job_ids, acknowledged):
 def test_no_acknowledged_record_is_lost(simulate):
     daemon = simulate(scenario=STEADY, config=f"jobs.slurm_user = '{os.getuid()}'")
     moments, job_ids, acknowledged = random.Random(1), itertools.count(1), {}
+    start_seconds = 0.05
     for _ in range(KILLS):
         traffic = threading.Thread(target=run_jobs, args=(daemon, job_ids, acknowledged))
         known = len(acknowledged)
@@ -46,7 +47,14 @@ def test_no_acknowledged_record_is_lost(simulate):
         time.sleep(moments.uniform(0, 0.04))
         daemon.stop(signal.SIGKILL)
         traffic.join()
+        # Some also die while they recover from that.
+        if moments.random() < 0.25:
+            daemon.launch()
+            time.sleep(moments.uniform(0, start_seconds))
+            daemon.stop(signal.SIGKILL)
+        began = time.monotonic()
         daemon.start_again()
+        start_seconds = time.monotonic() - began
     daemon.stop()
 
     with contextlib.closing(sqlite3.connect(daemon.state_dir / "jobs.db")) as store:

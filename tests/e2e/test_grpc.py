@@ -8,7 +8,7 @@ import sys
 
 import grpc
 import pytest
-from harness import needs_root, wait_for
+from harness import needs_root, release_only, wait_for
 
 SERVICE = "rooflined.v1.NodeService"
 
@@ -131,6 +131,23 @@ print(sum(connection.recv(1) != b'' for connection in connections))
     assert busy > before
     wait_for(lambda: daemon.threads() <= busy - 8, "the idle servers to end")
     assert as_user(4242, daemon, DESCRIBE)
+
+
+@needs_root
+@release_only
+def test_users_are_limited_within_the_units_memory_and_root_still_gets_in(daemon, service):
+    served = """
+import os, socket
+connections = [socket.socket(socket.AF_UNIX) for _ in range(300)]
+for uid, connection in enumerate(connections, 5000):
+    os.seteuid(uid)
+    connection.connect(path)
+    os.seteuid(0)
+print(sum(connection.recv(1) != b'' for connection in connections))
+"""
+    assert int(as_user(0, daemon, served)) == 256
+    assert service.DescribeNode().caller_uid == 0
+    assert daemon.megabytes("VmHWM") < 512 / 2
 
 
 def test_garbage_on_the_socket_harms_nobody(daemon, service):

@@ -1,5 +1,6 @@
 """gRPC over TCP: TLS, MUNGE, and the limits on strangers."""
 
+import concurrent.futures
 import contextlib
 import os
 import socket
@@ -8,8 +9,9 @@ import api
 import grpc
 import pytest
 from cluster import Munge, make_certificate, needs_munge
-from harness import needs_root, one_line, run, wait_for
+from harness import needs_root, one_line, release_only, run, wait_for
 from jobs import hook
+from pytest import approx
 
 pytestmark = needs_munge
 NOBODY = 65534
@@ -156,3 +158,39 @@ def test_strangers_connections_are_bounded_and_leave_nothing(cluster):
                 peer.sendall(b"GET / HTTP/1.0\r\n\r\n")
     wait_for(lambda: node.descriptors() <= before, "the connections to go")
     assert len(node.log().splitlines()) < 10, node.log()
+
+
+@release_only
+def test_connections_from_many_addresses_are_bounded_too(cluster):
+    node = cluster.add(1)
+    before = node.descriptors()
+    with contextlib.ExitStack() as stack:
+        for number in range(600):
+            source = (f"127.0.0.{10 + number // 60}", 0)
+            last = socket.create_connection(("127.0.0.1", cluster.port), 30, source)
+            stack.enter_context(last)
+        assert last.recv(1) == b""
+        assert node.descriptors() - before == approx(512, abs=8)
+    assert node.megabytes("VmHWM") < 512 / 2
+
+
+@needs_root
+def test_a_users_open_calls_are_limited(cluster, over_tls):
+    cluster.add(1)
+    service = over_tls("Node")
+
+    def refusal_of_snapshot(metadata):
+        try:
+            service.GetSnapshot(metadata=metadata)
+        except grpc.RpcError as error:
+            return error.code(), error.details()
+
+    # Each waits for the next sweep.
+    def refusals(**user):
+        credentials = [credential(cluster, **user) for _ in range(48)]
+        with concurrent.futures.ThreadPoolExecutor(48) as callers:
+            return set(callers.map(refusal_of_snapshot, credentials)) - {None}
+
+    ((code, text),) = wait_for(lambda: refusals(user=NOBODY), "a refusal")
+    assert code == grpc.StatusCode.RESOURCE_EXHAUSTED and "32 calls open" in text
+    assert not refusals()
