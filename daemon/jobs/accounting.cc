@@ -20,40 +20,6 @@ using namespace std::chrono_literals;
 // Far longer than a hook waits. It only keeps a stuck disk or sweep from holding threads for ever.
 constexpr Duration kLongestWait = 10s;
 
-absl::Status Stopping() { return absl::UnavailableError("rooflined is stopping"); }
-
-std::vector<ListedRun> ListRuns(const Tracker& tracker, const Positions& positions, Instant now) {
-  std::vector<ListedRun> listed;
-  for (const auto& [key, run] : tracker.runs()) {
-    // A run that was only fetched from the store has nothing new to show.
-    if (run.finished() &&
-        (run.usage() == run.inherited() || now - run.closed() >= Tracker::kLinger))
-      continue;
-    const v1::JobRecord& record = run.record();
-    listed.push_back({.tag = run.tag(),
-                      .job_id = record.job_id(),
-                      .run = record.run(),
-                      .uid = record.has_uid() ? std::optional(record.uid()) : std::nullopt,
-                      .user = record.details().user(),
-                      .account = record.details().account(),
-                      .constraints = record.details().constraints(),
-                      .cores = record.cores(),
-                      .usage = run.usage(),
-                      .inherited = run.inherited()});
-    const auto position = positions.owners.find(run.tag());
-    if (run.running() && position != positions.owners.end() &&
-        position->second.standing == Position::Standing::kOwns) {
-      listed.back().own_cpus = position->second.cpus;
-      listed.back().has_whole_node = positions.sole == run.tag();
-    }
-  }
-  return listed;
-}
-
-auto RightsOf(const ListedRun& run) {
-  return std::tie(run.job_id, run.uid, run.constraints, run.own_cpus, run.has_whole_node);
-}
-
 }  // namespace
 
 Accounting::Accounting(Sampler& sampler, const Places& places, const JobSettings& settings,
@@ -128,7 +94,7 @@ void Accounting::Conclude() {
   auto listed = std::make_shared<const std::vector<ListedRun>>(
       ListRuns(tracker_, *accounts_->positions, now.time));
   const std::lock_guard lock(view_mutex_);
-  const bool same = std::ranges::equal(*listed, *listed_runs_, {}, RightsOf, RightsOf);
+  const bool same = GiveSameRights(*listed, *listed_runs_);
   listed_runs_ = std::move(listed);
   if (!same && rights_listener_) rights_listener_();
   cgroup_health_ = watcher_.health();
@@ -136,7 +102,7 @@ void Accounting::Conclude() {
 
 absl::StatusOr<std::uint32_t> Accounting::Begin(const Hook& prolog) {
   const std::lock_guard lock(mutex_);
-  if (!Look()) return Stopping();
+  if (!Look()) return StoppingError();
   const RunKey key = tracker_.Begin(prolog, Now());
   Conclude();
   return tracker_.runs().at(key).record().run();
@@ -144,7 +110,7 @@ absl::StatusOr<std::uint32_t> Accounting::Begin(const Hook& prolog) {
 
 absl::StatusOr<v1::JobRecord> Accounting::End(const Hook& epilog) {
   std::unique_lock lock(mutex_);
-  if (!Look()) return Stopping();
+  if (!Look()) return StoppingError();
   const RunKey key = tracker_.End(epilog, Now());
   v1::JobRecord record = tracker_.runs().at(key).record();
   Conclude();

@@ -12,6 +12,8 @@
 
 namespace rooflined {
 
+class Tracker;
+
 // A run that is going on or has only just ended, as /metrics and sessions need it.
 struct ListedRun {
   OwnerTag tag;
@@ -28,5 +30,9 @@ struct ListedRun {
   // The part from before this daemon started.
   std::shared_ptr<const Usage> inherited;
 };
+
+std::vector<ListedRun> ListRuns(const Tracker& tracker, const Positions& positions, Instant now);
+// Whether their owners, constraints and CPUs are the same.
+bool GiveSameRights(const std::vector<ListedRun>& a, const std::vector<ListedRun>& b);
 
 }  // namespace rooflined

@@ -14,11 +14,12 @@ FIXED_WORK = BUILD / "tests/fixed_work"
 
 def compare_visits():
     ways = ["1 read from another CPU", "13 reads from another CPU", "A move there, and 13 reads"]
-    rows = [line.split() for line in output(BUILD / "tests/visits").splitlines()]
-    for way, (lost, taken) in zip(ways, rows, strict=True):
+    lines = output(BUILD / "tests/visits").splitlines()
+    rows = [[1e6 * float(number) for number in line.split()] for line in lines]
+    for way, (lost, anyway, taken) in zip(ways, rows, strict=True):
         print(
-            f"{way:28}the job loses {1e6 * float(lost):6.1f} us, ratio"
-            f" {float(lost) / float(rows[1][0]):.2f}; it takes {1e6 * float(taken):7.1f} us"
+            f"{way:28}the job loses {lost - anyway:6.1f} us more than the usual {anyway:5.1f} us,"
+            f" ratio {(lost - anyway) / (rows[1][0] - rows[1][1]):.2f}; it takes {taken:7.1f} us"
         )
 
 

@@ -4,7 +4,7 @@ import collections
 import time
 
 from jobs import launch
-from measures import cpu_seconds, megabytes, report, run_benchmark, stand_in, threads
+from measures import cpu_seconds, report, run_benchmark, stand_in, threads
 
 GRPCS = ("default-executo", "resolver-execut", "grpc", "event_engine", "timer_manager")
 
@@ -23,16 +23,14 @@ def main(folder):
     with stand_in(folder, 384) as daemon:
         daemon.json("status")
         report("Series with no jobs", len(daemon.scrape().series), "", 249)
-        report("Resident memory with no jobs", megabytes(daemon), "MB", 48)
+        report("Resident memory with no jobs", daemon.megabytes(), "MB", 48)
         for job in range(192):
             launch(daemon, job + 1, f"{2 * job}-{2 * job + 1}", wait=job == 191)
         time.sleep(20)
         before = cpu_seconds(daemon.process.pid)
         time.sleep(40)
         share = (cpu_seconds(daemon.process.pid) - before) / 40
-        report(
-            "Resident memory with 192 jobs, at its highest", megabytes(daemon, "VmHWM"), "MB", 48
-        )
+        report("Resident memory with 192 jobs, at its highest", daemon.megabytes("VmHWM"), "MB", 48)
         print(f"The whole daemon with 192 jobs, at 5 s: {share:.2%} of a CPU")
 
 

@@ -66,8 +66,3 @@ def cpu_seconds(pid, name=""):
     return (
         sum(int((task / "schedstat").read_text().split()[0]) for task in threads(pid, name)) / 1e9
     )
-
-
-def megabytes(daemon, field="VmRSS"):
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    return int(re.search(rf"{field}:\s+(\d+)", status)[1]) * 1024 / 1e6

@@ -6,6 +6,7 @@
 #include <ctime>
 #include <iostream>
 
+#include "daemon/jobs/listed_run.h"
 #include "daemon/jobs/tracker.h"
 #include "daemon/sampling/sweeper.h"
 #include "daemon/sim/scenario.h"
@@ -119,16 +120,23 @@ int Measure(Access access, unsigned cpus, bool cold, const std::string& state_di
   Snapshot snapshot = sweeper.Sweep();
   tracker.Look(JobsOfTwoCpus(cpus, host.Now()), now());
   sweeper.HandOver(tracker.TakeHoldings().value());
+  std::vector<ListedRun> listed;
   std::vector<double> sweeps;
   std::vector<double> checkpoints;
   std::vector<char> others_data(cold ? 256 << 20 : 0);
   while (++host.sweep < kSweeps) {
     node->Advance(std::chrono::seconds(1));
-    tracker.Look(std::nullopt, now());
     for (std::size_t byte = 0; byte < others_data.size(); byte += 64) ++others_data[byte];
     sweeps.push_back(CpuSeconds([&] {
       snapshot = sweeper.Sweep();
+      // The steps of the jobs' thread.
+      tracker.Look(std::nullopt, now());
+      tracker.TakeHoldings();
       tracker.Account(snapshot, *snapshot.accounts, now());
+      tracker.WantsSweep(now());
+      const auto before =
+          std::exchange(listed, ListRuns(tracker, *snapshot.accounts->positions, host.Now()));
+      GiveSameRights(listed, before);
     }));
     if (host.sweep % 10 > 0) continue;
     checkpoints.push_back(CpuSeconds([&] { tracker.Checkpoint(now()); }));

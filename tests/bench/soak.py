@@ -8,7 +8,7 @@ import threading
 import time
 
 from jobs import hook, launch, vanish
-from measures import megabytes, report, run_benchmark, stand_in
+from measures import report, run_benchmark, stand_in
 
 MINUTES, JOBS = 20, 48
 
@@ -51,19 +51,23 @@ def main(folder):
         for _ in range(MINUTES * 30):
             time.sleep(2)
             assert all(load.is_alive() for load in loads)
-            samples.append((megabytes(daemon), daemon.descriptors()))
+            samples.append((daemon.megabytes(), daemon.descriptors()))
         stop.set()
         for load in loads:
             load.join()
-        peak = megabytes(daemon, "VmHWM")
+        peak = daemon.megabytes("VmHWM")
 
     print(f"{MINUTES} minutes with {dict(done)}. The medians of each quarter:")
     size = len(samples) // 4
-    for what, values in zip(("Memory", "Descriptors"), zip(*samples, strict=True), strict=True):
-        quarters = [statistics.median(values[size * n : size * (n + 1)]) for n in range(4)]
-        print(f"  {what}: {', '.join(f'{each:.1f}' for each in quarters)}")
-        # The first fills the caches, and the finished runs that linger.
-        report(f"{what}: the last quarter against the second", quarters[3] / quarters[1], "x", 1.03)
+    memory, descriptors = (
+        [statistics.median(values[size * n : size * (n + 1)]) for n in range(4)]
+        for values in zip(*samples, strict=True)
+    )
+    print(f"  Memory: {', '.join(f'{each:.1f}' for each in memory)}; descriptors: {descriptors}")
+    # The first fills the caches, and the finished runs that linger.
+    report("Memory: the last quarter against the second", memory[3] / memory[1], "x", 1.03)
+    # A session that is open at the moment of a sample has some of its own.
+    report("Descriptors that it gained since the second", descriptors[3] - descriptors[1], "", 8)
     report("Resident memory at its highest", peak, "MB", 48)
 
 

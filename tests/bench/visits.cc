@@ -1,7 +1,9 @@
 // What it costs a busy CPU to have 13 registers read: from another CPU, or by a thread that moves
 // there. Each is a read of a perf event of the TSC, which interrupts just as the msr device does.
-// Prints for each way the mean seconds that the job lost, and that the visit took.
+// Prints for each way the mean seconds that the job lost, that it lost in as long a time with no
+// visit, and that the visit took.
 
+#include <algorithm>
 #include <atomic>
 #include <iostream>
 #include <optional>
@@ -17,17 +19,30 @@ namespace {
 
 constexpr int kRegisters = 13;
 constexpr int kVisits = 1000;
+constexpr std::chrono::microseconds kAftermath{200};
+
+Clock::duration LostIn(const Pause& window, const std::vector<Pause>& pauses) {
+  Clock::duration lost{};
+  for (const Pause& pause : pauses) {
+    lost += std::max(Clock::duration{},
+                     std::min(pause.end, window.end) - std::max(pause.begin, window.begin));
+  }
+  return lost;
+}
 
 void Report(const std::vector<Pause>& visits, const std::vector<Pause>& pauses) {
   Clock::duration lost{};
+  Clock::duration lost_anyway{};
   Clock::duration taken{};
   for (const Pause& visit : visits) {
-    taken += visit.end - visit.begin;
-    for (const Pause& pause : pauses) {
-      if (pause.end > visit.begin && pause.begin < visit.end) lost += pause.end - pause.begin;
-    }
+    const Clock::duration length = visit.end - visit.begin;
+    taken += length;
+    // The job gets its CPU back a little after the visitor has.
+    lost += LostIn({visit.begin, visit.end + kAftermath}, pauses);
+    lost_anyway += LostIn({visit.begin - length - kAftermath, visit.begin}, pauses);
   }
-  std::cout << Seconds(lost) / kVisits << ' ' << Seconds(taken) / kVisits << '\n';
+  for (const auto sum : {lost, lost_anyway, taken}) std::cout << Seconds(sum) / kVisits << ' ';
+  std::cout << '\n';
 }
 
 void Measure() {
