@@ -3,8 +3,6 @@ project(rooflined VERSION 0.1.0 LANGUAGES CXX)
 
 option(ROOFLINED_TESTS "Build the tests" OFF)
 option(ROOFLINED_WERROR "Treat compiler warnings as errors" OFF)
-# It hides missing includes, and clang-tidy cannot read what GCC precompiles.
-option(ROOFLINED_PRECOMPILE "Precompile the libraries' headers" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -8,15 +8,16 @@ target_compile_options(rooflined_settings INTERFACE
   -Wno-missing-field-initializers -fstack-protector-strong
   $<$<BOOL:${ROOFLINED_WERROR}>:-Werror>)
 
-# rooflined_precompile(TARGET [HEADER...]) adds those that nearly every file includes.
-function(rooflined_precompile target)
-  if(ROOFLINED_PRECOMPILE)
-    target_precompile_headers(${target} PRIVATE
-      <absl/status/statusor.h> <absl/strings/str_cat.h> <absl/strings/str_format.h>
-      <absl/strings/str_join.h> <absl/strings/str_split.h> <absl/time/time.h> <algorithm>
-      <condition_variable> <functional> <google/protobuf/map_field.h>
-      <google/protobuf/timestamp.pb.h> <map> <set> <thread> ${ARGN})
-  endif()
+# With CMAKE_UNITY_BUILD, each folder's sources are compiled as one. Most of a compiler's or a
+# linter's time goes into the libraries' headers, which it then reads once.
+function(rooflined_group_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${target}/${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # rooflined_library(NAME SOURCES ... PUBLIC ... PRIVATE ...) makes the folder's library,
@@ -27,10 +28,7 @@ function(rooflined_library name)
   add_library(rooflined_${name} STATIC ${arg_SOURCES})
   target_link_libraries(rooflined_${name}
     PUBLIC rooflined_settings ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  list(LENGTH arg_SOURCES sources)
-  if(sources GREATER 4)
-    rooflined_precompile(rooflined_${name})
-  endif()
+  rooflined_group_by_folder(rooflined_${name})
 
   set(used ${arg_PUBLIC} ${arg_PRIVATE})
   list(FILTER used INCLUDE REGEX "^rooflined_")

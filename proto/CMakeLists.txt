@@ -2,8 +2,13 @@
 function(rooflined_proto target language)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "PROTOS;OPTIONS")
   add_library(${target} STATIC)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(${target} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
   protobuf_generate(TARGET ${target} LANGUAGE ${language} PROTOS ${arg_PROTOS} ${arg_OPTIONS})
+  # For the linter, which needs the headers alone.
+  get_target_property(generated ${target} SOURCES)
+  add_custom_target(${target}_sources DEPENDS ${generated})
+  add_dependencies(${target} ${target}_sources)
 endfunction()
 
 rooflined_proto(rooflined_messages cpp PROTOS

@@ -9,12 +9,13 @@ add_subdirectory(bench)
 # The tests themselves need no optimiser, and it would double their build time.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
-file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS daemon/*_test.cc clients/*_test.cc simulation/*.cc)
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  daemon/*_test.cc clients/*_test.cc simulation/*.cc)
 add_executable(unit_tests ${unit_tests}
   support/files.cc support/job_rig.cc support/rig.cc support/session_rig.cc)
 target_link_libraries(unit_tests PRIVATE
   rooflined_config rooflined_ctl rooflined_jobs rooflined_sim GTest::gmock_main SQLite::SQLite3)
-rooflined_precompile(unit_tests <gmock/gmock.h>)
+rooflined_group_by_folder(unit_tests)
 target_compile_definitions(unit_tests PRIVATE ROOFLINED_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_executable(fuse_node e2e/fuse_node.cc)

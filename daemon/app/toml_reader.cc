@@ -19,17 +19,17 @@
 namespace rooflined {
 namespace {
 
-struct Document {
-  std::multimap<std::uint32_t, std::string> mistakes_by_line;
-  std::deque<TomlTable::State> tables;
-};
-
 std::string_view Std(absl::string_view text) { return {text.data(), text.size()}; }
 
 }  // namespace
 
+struct TomlDocument {
+  std::multimap<std::uint32_t, std::string> mistakes_by_line;
+  std::deque<TomlTable::State> tables;
+};
+
 struct TomlTable::State {
-  Document& document;
+  TomlDocument& document;
   const toml::table& table;
   // Such as "web.", for messages.
   std::string prefix;
@@ -210,7 +210,7 @@ absl::Status ParseToml(absl::string_view text, const std::string& origin,
         "; write TOML in UTF-8, with key = value on each line and strings in straight quotes"));
   }
 
-  Document document;
+  TomlDocument document;
   document.tables.push_back({document, top, "", {}});
   read(TomlTable(document.tables.front()));
   for (const TomlTable::State& table : document.tables) table.NoteUnknownKeys();

@@ -19,13 +19,16 @@ constexpr Metric kUnsaved{"store_unsaved_records",
 constexpr Metric kDropped{"store_dropped_records_total",
                           "Job records given up because the store stayed down."};
 
-constexpr Metric kFlops{"job_flops_total", "Floating-point operations on a job's CPUs."};
-constexpr Metric kActive{"job_cpu_active_seconds_total", "Time running, summed over a job's CPUs."};
-constexpr Metric kCores{"job_cores", "The cores that a job last had."};
-constexpr Metric kBytes{"job_memory_bytes_total", "A job's DRAM traffic, by how it was obtained."};
-constexpr Metric kCounted{"job_counted_seconds_total",
-                          "Time that a job's totals represent. Its rate is the coverage, 0 to 1."};
-constexpr Metric kInfo{"job_info", "Whose a job is."};
+constexpr Metric kJobFlops{"job_flops_total", "Floating-point operations on a job's CPUs."};
+constexpr Metric kJobActive{"job_cpu_active_seconds_total",
+                            "Time running, summed over a job's CPUs."};
+constexpr Metric kJobCores{"job_cores", "The cores that a job last had."};
+constexpr Metric kJobBytes{"job_memory_bytes_total",
+                           "A job's DRAM traffic, by how it was obtained."};
+constexpr Metric kJobCounted{
+    "job_counted_seconds_total",
+    "Time that a job's totals represent. Its rate is the coverage, 0 to 1."};
+constexpr Metric kJobInfo{"job_info", "Whose a job is."};
 constexpr Metric kRestFlops{"unattributed_flops_total", "Floating-point operations of no job."};
 constexpr Metric kRestBytes{"unattributed_memory_bytes_total", "DRAM traffic that went to no job."};
 
@@ -68,11 +71,11 @@ void AddRun(const Snapshot& snapshot, const ListedRun& run, const Labels& job, P
     return shown(source) ? std::optional(usage.total(quantity) - before.total(quantity))
                          : std::nullopt;
   };
-  page.Add(kFlops, job, growth(Source::kFlops, Quantity::kFlops));
-  page.Add(kActive, job, growth(Source::kCpuActive, Quantity::kActiveSeconds));
-  if (run.cores > 0) page.Add(kCores, job, run.cores);
+  page.Add(kJobFlops, job, growth(Source::kFlops, Quantity::kFlops));
+  page.Add(kJobActive, job, growth(Source::kCpuActive, Quantity::kActiveSeconds));
+  if (run.cores > 0) page.Add(kJobCores, job, run.cores);
   for (const Source source : {Source::kFlops, Source::kCpuActive, Source::kMemory}) {
-    page.Add(kCounted, With(job, {{"source", std::string(Name(source))}}), counted(source));
+    page.Add(kJobCounted, With(job, {{"source", std::string(Name(source))}}), counted(source));
   }
   if (!shown(Source::kMemory)) return;
   for (const Method method : AllOf<Method>()) {
@@ -81,7 +84,8 @@ void AddRun(const Snapshot& snapshot, const ListedRun& run, const Labels& job, P
       continue;
     for (const auto& [quantity, direction] : kDirections) {
       if (!usage.HasDirection(quantity)) continue;
-      page.Add(kBytes, With(job, {{"direction", direction}, {"method", std::string(Name(method))}}),
+      page.Add(kJobBytes,
+               With(job, {{"direction", direction}, {"method", std::string(Name(method))}}),
                usage.amounts[method][quantity] - before.amounts[method][quantity]);
     }
   }
@@ -119,7 +123,7 @@ std::string RenderJobSeries(const Snapshot& snapshot, const std::vector<ListedRu
     const Labels job{{"jobid", run.job_id}, {"run", absl::StrCat(run.run)}};
     AddRun(snapshot, run, job, page);
     if (!owners) continue;
-    page.Add(kInfo,
+    page.Add(kJobInfo,
              With(job, {{"uid", run.uid ? absl::StrCat(*run.uid) : ""},
                         {"user", Label(run.user)},
                         {"account", Label(run.account)}}),

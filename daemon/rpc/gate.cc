@@ -16,7 +16,7 @@ namespace rooflined {
 namespace {
 
 // A user's services outlast their calls, because they remember the user's pace.
-constexpr std::chrono::seconds kIdleTime{10};
+constexpr std::chrono::seconds kCallerIdleTime{10};
 
 // The host's name may be set after our start.
 std::vector<std::string> NamesOfNode(const JobSettings& settings) {
@@ -110,7 +110,7 @@ absl::StatusOr<std::shared_ptr<const Gate::User>> Gate::Admit(const grpc::Server
   const auto now = std::chrono::steady_clock::now();
   const auto calls = [](const std::shared_ptr<User>& user) { return user.use_count() - 1; };
   std::erase_if(users_, [&](const auto& entry) {
-    return calls(entry.second) == 0 && now - entry.second->last_call > kIdleTime;
+    return calls(entry.second) == 0 && now - entry.second->last_call > kCallerIdleTime;
   });
   std::shared_ptr<User>& user = users_[*uid];
   if (!user) {

@@ -9,6 +9,7 @@
 
 #include "daemon/jobs/accounting.h"
 #include "daemon/jobs/diagnosis.h"
+#include "daemon/rpc/grpc_status.h"
 #include "daemon/rpc/to_proto.h"
 #include "rooflined/v1/node_service.grpc.pb.h"
 
@@ -16,8 +17,6 @@ namespace rooflined {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-grpc::Status Stopping() { return {grpc::StatusCode::UNAVAILABLE, "rooflined is stopping"}; }
 
 // gRPC's synchronous API has no way to wait for a cancellation.
 void SleepUnlessCancelled(const grpc::ServerContext& context, Clock::time_point until) {
@@ -35,7 +34,7 @@ class NodeService final : public v1::NodeService::Service {
                             const v1::DescribeNodeRequest* /*request*/,
                             v1::DescribeNodeResponse* response) override {
     const auto snapshot = sampler_.Latest();
-    if (!snapshot) return Stopping();
+    if (!snapshot) return ToGrpc(StoppingError());
     *response->mutable_node() = rooflined::DescribeNode(*snapshot);
     response->set_version(ROOFLINED_VERSION);
     response->set_caller_uid(caller_);
@@ -48,7 +47,7 @@ class NodeService final : public v1::NodeService::Service {
                            const v1::GetSnapshotRequest* /*request*/,
                            v1::GetSnapshotResponse* response) override {
     const auto snapshot = sampler_.Fresh();
-    if (!snapshot) return Stopping();
+    if (!snapshot) return ToGrpc(StoppingError());
     *response->mutable_snapshot() = ToProto(*snapshot, sampler_.AgeOf(*snapshot));
     return grpc::Status::OK;
   }
@@ -71,7 +70,7 @@ class NodeService final : public v1::NodeService::Service {
 
     for (std::uint64_t sent = 0; !context->IsCancelled();) {
       const auto snapshot = sampler_.Fresh();
-      if (!snapshot) return Stopping();
+      if (!snapshot) return ToGrpc(StoppingError());
       const Duration age = sampler_.AgeOf(*snapshot);
       const Duration period =
           request->has_period_seconds() ? FromSeconds(seconds) : snapshot->interval;

@@ -16,8 +16,6 @@ namespace {
 // The handler ends a session on time. This is for one that a stalled client holds up.
 constexpr Duration kOvertime = std::chrono::seconds(5);
 
-absl::Status Stopping() { return absl::UnavailableError("rooflined is stopping"); }
-
 // Leaves `target` alone unless `given`.
 template <class Target>
 absl::Status TakeSeconds(absl::string_view field, bool given, double seconds, Duration least,
@@ -60,7 +58,7 @@ std::optional<double> BaseHertz(Sampler& sampler, const std::vector<Countable>& 
 absl::StatusOr<SessionRequest> Examine(const v1::OpenSessionRequest& request, uid_t uid, Desk& desk,
                                        Sampler& sampler) {
   const auto snapshot = sampler.Latest();
-  if (!snapshot) return Stopping();
+  if (!snapshot) return StoppingError();
   const Machine& machine = *snapshot->machine;
   SessionRequest out{.duration = limits::kLongestSession};
   ROOFLINED_RETURN_IF_ERROR(TakeSeconds("duration_seconds", request.has_duration_seconds(),
@@ -100,7 +98,7 @@ absl::StatusOr<SessionRequest> Examine(const v1::OpenSessionRequest& request, ui
 absl::StatusOr<Terms> Examine(const v1::BorrowRequest& request, uid_t uid, Desk& desk,
                               Sampler& sampler) {
   const auto snapshot = sampler.Latest();
-  if (!snapshot) return Stopping();
+  if (!snapshot) return StoppingError();
   auto terms = TermsOf(request, uid, desk, *snapshot->machine);
   if (!terms.ok() || request.cores_only()) return terms;
   Scope wide = Widen(terms->scope, *snapshot->machine);
@@ -111,7 +109,7 @@ absl::StatusOr<Terms> Examine(const v1::BorrowRequest& request, uid_t uid, Desk&
 absl::StatusOr<PlanRequest> Examine(const v1::PlanSessionRequest& request, uid_t uid, Desk& desk,
                                     Sampler& sampler) {
   const auto snapshot = sampler.Latest();
-  if (!snapshot) return Stopping();
+  if (!snapshot) return StoppingError();
   const Machine& machine = *snapshot->machine;
   const auto events = FromProto(machine.processor.microarchitecture, request.events());
   if (!events.ok()) return events.status();

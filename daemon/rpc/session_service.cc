@@ -19,8 +19,6 @@ using SessionWriter = grpc::ServerWriter<v1::OpenSessionResponse>;
 // gRPC's synchronous API has no way to wait for a cancellation.
 constexpr Duration kLookForCancellation = std::chrono::milliseconds(100);
 
-grpc::Status Stopping() { return {grpc::StatusCode::UNAVAILABLE, "rooflined is stopping"}; }
-
 // It does not tell whether another user has such a one.
 grpc::Status NotFound(absl::string_view what, std::uint64_t id) {
   return {grpc::StatusCode::NOT_FOUND,
@@ -60,7 +58,7 @@ class SessionService final : public v1::SessionService::Service {
                           const v1::ListEventsRequest* /*request*/,
                           v1::ListEventsResponse* response) override {
     const auto snapshot = sampler_.Latest();
-    if (!snapshot) return Stopping();
+    if (!snapshot) return ToGrpc(StoppingError());
     *response = rooflined::ListEvents(snapshot->machine->processor.microarchitecture);
     return grpc::Status::OK;
   }
@@ -71,7 +69,7 @@ class SessionService final : public v1::SessionService::Service {
     if (!asked.ok()) return ToGrpc(asked.status());
     absl::StatusOr<std::vector<Turn>> turns;
     const auto plan = [&](Measuring& measuring) { turns = measuring.Plan(asked->order); };
-    if (!pace_.Run([&] { return sampler_.Measure(plan); })) return Stopping();
+    if (!pace_.Run([&] { return sampler_.Measure(plan); })) return ToGrpc(StoppingError());
     if (!turns.ok()) return ToGrpc(turns.status());
     for (const Turn& turn : *turns) {
       v1::Turn& out = *response->add_turns();

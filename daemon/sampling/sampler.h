@@ -21,6 +21,9 @@ class Measuring;
 class Schedule;
 class Sweeper;
 
+// The answer to a caller whom the sampler has let go.
+inline absl::Status StoppingError() { return absl::UnavailableError("rooflined is stopping"); }
+
 // The one thread that touches counters. Every other thread asks it for a snapshot.
 class Sampler {
  public:

@@ -88,7 +88,7 @@ absl::Status Desk::CheckRights(const Caller& caller, const Scope& scope) {
 
 absl::StatusOr<std::shared_ptr<Grant>> Desk::Add(Terms terms, std::optional<Order> order) {
   const std::lock_guard lock(mutex_);
-  if (stopping_) return absl::UnavailableError("rooflined is stopping");
+  if (stopping_) return StoppingError();
   const auto is_asked_for = [](const Terms& each) { return each.lease && !each.inherited; };
   const uid_t uid = terms.caller.uid;
   const std::size_t own = std::ranges::count_if(grants_, [&](const auto& entry) {

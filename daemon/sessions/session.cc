@@ -5,8 +5,7 @@ namespace rooflined {
 absl::Status Session::Open(Turn turn) {
   const std::lock_guard lock(mutex_);
   if (closed_) return absl::AbortedError("the session ended before it began; try again");
-  absl::StatusOr<std::map<std::size_t, Fault>> faults =
-      absl::UnavailableError("rooflined is stopping");
+  absl::StatusOr<std::map<std::size_t, Fault>> faults = StoppingError();
   sampler_.Measure([&](Measuring& measuring) { faults = measuring.Open(id_, order_, turn); });
   start_ = sampler_.Now();
   open_ = faults.ok();

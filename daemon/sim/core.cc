@@ -5,7 +5,6 @@
 namespace rooflined::sim {
 namespace {
 
-constexpr std::uint64_t k48Bits = 0xFFFF'FFFF'FFFF;
 constexpr std::uint64_t kWritableControlBits = 0x30F'FFD7'FFFF;
 // A little of all work is the kernel's, so that a missing mode bit shows.
 constexpr double kKernelShare = 0.02;

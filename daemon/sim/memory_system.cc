@@ -1,11 +1,6 @@
 #include "daemon/sim/memory_system.h"
 
 namespace rooflined::sim {
-namespace {
-
-constexpr std::uint64_t k48Bits = 0xFFFF'FFFF'FFFF;
-
-}  // namespace
 
 MemorySystem::MemorySystem(const Model& model, unsigned socket)
     : memory_hertz_(model.memory_hertz),

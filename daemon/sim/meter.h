@@ -4,6 +4,8 @@
 
 namespace rooflined::sim {
 
+inline constexpr std::uint64_t k48Bits = 0xFFFF'FFFF'FFFF;
+
 // An amount that grows at a rate. Times are seconds since the simulation began.
 class Meter {
  public:

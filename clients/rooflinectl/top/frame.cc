@@ -108,7 +108,8 @@ Lines Body(const v1::TopReport& report, std::size_t columns, std::size_t rows) {
   }
   lines.push_back(
       {absl::FormatTime("%H:%M:%S", FromTimestamp(status.time()), absl::LocalTimeZone()) +
-       "  ~ estimated or scaled  * partly covered  - no value  q quits"});
+       "  ~ estimated or scaled  * partly covered  - no value" +
+       (rows == SIZE_MAX ? "" : "  q quits")});
   return lines;
 }
 

@@ -56,8 +56,8 @@ std::set<std::uint32_t> Addresses(const std::vector<sim::MsrAccess>& accesses) {
   return addresses;
 }
 
-constexpr Event kInstructions{.quantity = Quantity::kInstructions, .code = 0xC0};
-constexpr Event kCycles{.quantity = Quantity::kCycles, .code = 0x76};
+constexpr Event kRetiredInstructions{.quantity = Quantity::kInstructions, .code = 0xC0};
+constexpr Event kUnhaltedCycles{.quantity = Quantity::kCycles, .code = 0x76};
 
 Event Flops(Microarchitecture generation, std::optional<std::uint16_t> other_mask = {}) {
   Event event = CatalogueFor(generation).Find(Source::kFlops)->events.front();
@@ -195,17 +195,18 @@ TEST_P(LikwidTraceTest, TheSimulatorCountsWhatLikwidPrograms) {
 // LIKWID's FLOPS_DP on Zen 5 selects by type. Our always-on mask, 0x0F, is all types together.
 INSTANTIATE_TEST_SUITE_P(
     Traces, LikwidTraceTest,
-    testing::Values(Recording{"zen4-flops.txt",
-                              kZen4,
-                              {Flops(Microarchitecture::kZen4), kCycles, kInstructions},
-                              false},
-                    Recording{"zen5-flops.txt",
-                              "turin-9655",
-                              {Flops(Microarchitecture::kZen5, 0xAF),
-                               Flops(Microarchitecture::kZen5, 0x8F), kCycles, kInstructions},
-                              false},
-                    Recording{"zen4-mem.txt", kZen4, {kCycles, kInstructions}, true},
-                    Recording{"zen5-mem.txt", "turin-9655", {kCycles, kInstructions}, true}));
+    testing::Values(
+        Recording{"zen4-flops.txt",
+                  kZen4,
+                  {Flops(Microarchitecture::kZen4), kUnhaltedCycles, kRetiredInstructions},
+                  false},
+        Recording{"zen5-flops.txt",
+                  "turin-9655",
+                  {Flops(Microarchitecture::kZen5, 0xAF), Flops(Microarchitecture::kZen5, 0x8F),
+                   kUnhaltedCycles, kRetiredInstructions},
+                  false},
+        Recording{"zen4-mem.txt", kZen4, {kUnhaltedCycles, kRetiredInstructions}, true},
+        Recording{"zen5-mem.txt", "turin-9655", {kUnhaltedCycles, kRetiredInstructions}, true}));
 
 }  // namespace
 }  // namespace rooflined::test

@@ -20,8 +20,7 @@ Placements PlanCore(Microarchitecture generation, CounterMask free,
   return Plan(demands, free);
 }
 
-constexpr auto kZen4 = Microarchitecture::kZen4;
-constexpr auto kZen5 = Microarchitecture::kZen5;
+using enum Microarchitecture;
 
 TEST(PlannerTest, EverythingFitsSixCounters) {
   EXPECT_EQ(PlanCore(kZen4, 0b111111), (Placements{{4}, {3, 2}, {1, 0}}));

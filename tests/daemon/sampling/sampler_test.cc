@@ -13,7 +13,6 @@ namespace rooflined::test {
 namespace {
 
 using namespace std::chrono_literals;
-using testing::AllOf;
 using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
@@ -61,7 +60,8 @@ TEST(FaultLogTest, ALastingFaultIsOneLineAndItsEndAnother) {
   FaultLog log(5s);
   rig.host.kernel().msr_open_error = ENOENT;
   EXPECT_THAT(log.News(rig.Start()),
-              ElementsAre(AllOf(Line("not counting flops, memory, energy"), Line("modprobe msr"))));
+              ElementsAre(testing::AllOf(Line("not counting flops, memory, energy"),
+                                         Line("modprobe msr"))));
   for (int minute = 0; minute < 200; ++minute) ASSERT_THAT(log.News(rig.Step(60)), IsEmpty());
   rig.host.kernel().msr_open_error = 0;
   EXPECT_THAT(log.News(rig.Step()), ElementsAre(Line("again")));
