@@ -12,8 +12,9 @@ file(CONFIGURE OUTPUT style.inc CONTENT "R\"css(@style@)css\"" @ONLY)
 
 rooflined_library(ctl
   SOURCES
-    commands.cc daemon_client.cc doctor.cc doctor_text.cc dry_run_host.cc json.cc line_protocol.cc
-    options.cc output.cc snapshots.cc status.cc status_text.cc table.cc text.cc window.cc
+    amounts.cc commands.cc daemon_client.cc doctor.cc doctor_text.cc dry_run_host.cc escaping.cc
+    json.cc line_protocol.cc options.cc output.cc snapshots.cc status.cc status_text.cc table.cc
+    window.cc
     analysis/assessment.cc analysis/phases.cc analysis/roof.cc analysis/rules.cc
     cluster/archive.cc cluster/archive_hook.cc cluster/cluster_client.cc cluster/combine.cc
     cluster/figure_sum.cc cluster/hostlist.cc cluster/roll_call.cc cluster/timeline_sum.cc

@@ -4,7 +4,7 @@
 #include <absl/strings/strip.h>
 #include <google/protobuf/util/json_util.h>
 
-#include "clients/rooflinectl/text.h"
+#include "clients/rooflinectl/escaping.h"
 #include "daemon/host/file_descriptor.h"
 #include "daemon/host/system_error.h"
 

@@ -4,7 +4,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "clients/rooflinectl/analysis/rules.h"
-#include "clients/rooflinectl/text.h"
+#include "clients/rooflinectl/escaping.h"
 #include "daemon/store/timestamp.h"
 #include "rooflined/v1/reports.pb.h"
 

@@ -8,10 +8,10 @@
 
 #include "clients/rooflinectl/cluster/roll_call.h"
 #include "clients/rooflinectl/commands.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/hooks.h"
 #include "clients/rooflinectl/jobs/queries.h"
 #include "clients/rooflinectl/sessions/commands.h"
-#include "clients/rooflinectl/text.h"
 #include "clients/rooflinectl/top/top.h"
 #include "clients/rooflinectl/topology/topology.h"
 #include "daemon/app/values.h"

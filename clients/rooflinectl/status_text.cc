@@ -6,10 +6,10 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "clients/rooflinectl/amounts.h"
 #include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/status.h"
 #include "clients/rooflinectl/table.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {

@@ -1,7 +1,6 @@
 """What the benchmarks of cost share."""
 
 import contextlib
-import re
 import subprocess
 import tempfile
 from pathlib import Path

@@ -4,11 +4,12 @@
 #include <gmock/gmock.h>
 #include <google/protobuf/text_format.h>
 
+#include "clients/rooflinectl/amounts.h"
 #include "clients/rooflinectl/analysis/assessment.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/list.h"
 #include "clients/rooflinectl/jobs/report.h"
 #include "clients/rooflinectl/jobs/slurm_environment.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {

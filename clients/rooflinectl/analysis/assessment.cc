@@ -4,11 +4,11 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "clients/rooflinectl/amounts.h"
 #include "clients/rooflinectl/analysis/roof.h"
 #include "clients/rooflinectl/analysis/rules.h"
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/output.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {

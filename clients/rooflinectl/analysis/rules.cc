@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "clients/rooflinectl/text.h"
+#include "clients/rooflinectl/amounts.h"
 
 namespace rooflined::ctl {
 namespace {

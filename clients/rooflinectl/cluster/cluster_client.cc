@@ -12,7 +12,7 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
-#include "clients/rooflinectl/text.h"
+#include "clients/rooflinectl/escaping.h"
 #include "daemon/host/file_descriptor.h"
 #include "daemon/host/system_error.h"
 #include "daemon/rpc/credential.h"

@@ -11,7 +11,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
-#include "clients/rooflinectl/text.h"
+#include "clients/rooflinectl/escaping.h"
 
 namespace rooflined::ctl {
 namespace {

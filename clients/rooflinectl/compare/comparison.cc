@@ -6,8 +6,9 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "clients/rooflinectl/amounts.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/output.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {

@@ -7,10 +7,10 @@
 #include "clients/rooflinectl/analysis/assessment.h"
 #include "clients/rooflinectl/analysis/roof.h"
 #include "clients/rooflinectl/compare/comparison.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/jobs/facts.h"
 #include "clients/rooflinectl/json.h"
-#include "clients/rooflinectl/text.h"
 #include "daemon/host/system_error.h"
 
 namespace rooflined::ctl {

@@ -4,10 +4,10 @@
 #include <absl/strings/str_cat.h>
 
 #include "clients/rooflinectl/analysis/assessment.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/jobs/list.h"
 #include "clients/rooflinectl/output.h"
-#include "clients/rooflinectl/text.h"
 #include "daemon/store/timestamp.h"
 
 namespace rooflined::ctl {

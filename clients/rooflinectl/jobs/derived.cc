@@ -3,8 +3,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "clients/rooflinectl/cluster/hostlist.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/output.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 

@@ -6,12 +6,13 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include "clients/rooflinectl/amounts.h"
 #include "clients/rooflinectl/analysis/assessment.h"
 #include "clients/rooflinectl/analysis/roof.h"
 #include "clients/rooflinectl/cluster/roll_call.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/output.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {

@@ -12,8 +12,8 @@
 #include "clients/rooflinectl/cluster/combine.h"
 #include "clients/rooflinectl/cluster/roll_call.h"
 #include "clients/rooflinectl/daemon_client.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/slurm_environment.h"
-#include "clients/rooflinectl/text.h"
 #include "daemon/app/values.h"
 
 namespace rooflined::ctl {

@@ -5,10 +5,11 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "clients/rooflinectl/amounts.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/table.h"
-#include "clients/rooflinectl/text.h"
 #include "daemon/store/timestamp.h"
 
 namespace rooflined::ctl {

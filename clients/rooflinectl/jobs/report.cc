@@ -7,10 +7,10 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/facts.h"
 #include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/table.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {

@@ -9,7 +9,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
-#include "clients/rooflinectl/text.h"
+#include "clients/rooflinectl/escaping.h"
 
 namespace rooflined::ctl {
 namespace {

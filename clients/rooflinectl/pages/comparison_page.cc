@@ -9,7 +9,6 @@
 #include "clients/rooflinectl/pages/pages.h"
 #include "clients/rooflinectl/pages/roofline.h"
 #include "clients/rooflinectl/pages/timelines.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {

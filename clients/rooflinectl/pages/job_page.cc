@@ -5,14 +5,15 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "clients/rooflinectl/amounts.h"
 #include "clients/rooflinectl/analysis/roof.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/jobs/facts.h"
 #include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/pages/pages.h"
 #include "clients/rooflinectl/pages/roofline.h"
 #include "clients/rooflinectl/pages/timelines.h"
-#include "clients/rooflinectl/text.h"
 #include "daemon/store/timestamp.h"
 
 namespace rooflined::ctl {

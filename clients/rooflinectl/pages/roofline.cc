@@ -5,9 +5,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "clients/rooflinectl/amounts.h"
 #include "clients/rooflinectl/analysis/roof.h"
 #include "clients/rooflinectl/pages/chart.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {

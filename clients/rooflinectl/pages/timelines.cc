@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "clients/rooflinectl/amounts.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/jobs/derived.h"
 #include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/pages/chart.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 namespace {

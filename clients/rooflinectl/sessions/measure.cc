@@ -10,13 +10,13 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/sessions/commands.h"
 #include "clients/rooflinectl/sessions/event_syntax.h"
 #include "clients/rooflinectl/sessions/printer.h"
 #include "clients/rooflinectl/sessions/process.h"
 #include "clients/rooflinectl/sessions/recorder.h"
 #include "clients/rooflinectl/sessions/surroundings.h"
-#include "clients/rooflinectl/text.h"
 #include "daemon/host/cpu_list.h"
 #include "daemon/host/system_error.h"
 

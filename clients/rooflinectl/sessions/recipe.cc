@@ -7,8 +7,8 @@
 #include <absl/strings/str_split.h>
 #include <google/protobuf/util/message_differencer.h>
 
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/sessions/event_syntax.h"
-#include "clients/rooflinectl/text.h"
 #include "daemon/host/system_error.h"
 
 namespace rooflined::ctl {

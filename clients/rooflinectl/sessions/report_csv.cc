@@ -1,8 +1,8 @@
 #include <absl/strings/str_join.h>
 
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/sessions/report.h"
-#include "clients/rooflinectl/text.h"
 
 namespace rooflined::ctl {
 

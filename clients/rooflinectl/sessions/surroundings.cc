@@ -5,7 +5,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
-#include "clients/rooflinectl/text.h"
+#include "clients/rooflinectl/escaping.h"
 #include "daemon/host/affinity.h"
 #include "daemon/host/host.h"
 

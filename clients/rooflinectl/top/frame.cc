@@ -9,10 +9,11 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "clients/rooflinectl/amounts.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/output.h"
 #include "clients/rooflinectl/status.h"
 #include "clients/rooflinectl/table.h"
-#include "clients/rooflinectl/text.h"
 #include "daemon/store/timestamp.h"
 
 namespace rooflined::ctl {

@@ -11,7 +11,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 
-#include "clients/rooflinectl/text.h"
+#include "clients/rooflinectl/escaping.h"
 #include "clients/rooflinectl/topology/topology.h"
 #include "daemon/host/cpu_list.h"
 #include "daemon/host/file_descriptor.h"

@@ -3,8 +3,8 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "clients/rooflinectl/amounts.h"
 #include "clients/rooflinectl/table.h"
-#include "clients/rooflinectl/text.h"
 #include "clients/rooflinectl/topology/topology.h"
 #include "daemon/host/cpu_list.h"
 
