@@ -49,9 +49,10 @@ TEST(ScenarioTest, EveryKindOfFaultShowsAndThenPasses) {
                          name == "msr_writes_off" || name == "perf_paranoid";
     const bool perf =
         name == "profiler" || name.find("perf") != name.npos || name == "no_uncore_module";
+    const char* machine = name.starts_with("fabric") ? "milan-7763-2s" : kZen4;
     const auto host =
-        Play(kZen4, "machine.cores_per_socket = 4\n[[fault]]\ncpus = '0'\nkind = '" + name +
-                        "'\nuntil = '5.5s'\nfrom = " + (refusal ? "'0s'" : "'1.5s'"));
+        Play(machine, "machine.cores_per_socket = 4\n[[fault]]\ncpus = '0'\nkind = '" + name +
+                          "'\nuntil = '5.5s'\nfrom = " + (refusal ? "'0s'" : "'1.5s'"));
     Sweeper sweeper(*host, DiscoverMachine(*host).value(),
                     {.access = perf ? Access::kPerf : Access::kMsr});
     const auto lost_after = [&](int seconds) {
@@ -59,8 +60,10 @@ TEST(ScenarioTest, EveryKindOfFaultShowsAndThenPasses) {
       for (int i = 0; i < seconds; ++i, host->Advance(1s)) {
         const Snapshot snapshot = sweeper.Sweep();
         lost = 0;
-        for (const auto& state : snapshot.sockets[0].sources.values)
-          lost += state.uncounted_seconds;
+        for (const auto& state : snapshot.sockets[0].sources.values) {
+          const bool exists = !state.fault || state.fault->cause != Cause::kUnsupported;
+          if (exists) lost += state.uncounted_seconds;
+        }
       }
       return lost;
     };
