@@ -140,10 +140,7 @@ void Attribution::BookNode(const CpuHarvest& cpu) {
     for (const Quantity each : QuantitiesOf(source)) interval_.amounts[each] += cpu.amounts[each];
   }
   // Its traffic would be billed to the others.
-  if (cpu.seconds[Source::kDramFills] == 0 && WasActive(cpu)) {
-    const Catalogue& catalogue = CatalogueFor(machine_->processor.microarchitecture);
-    memory_.Bar(catalogue.Find(Source::kDramFills) ? Gap::kWeightLost : Gap::kNoWeightEvent);
-  }
+  if (cpu.seconds[Source::kDramFills] == 0 && WasActive(cpu)) memory_.Bar(Gap::kWeightLost);
 }
 
 bool Attribution::BookOwner(OwnerTag tag, const Position& position, const Harvest& harvest) {
@@ -217,6 +214,9 @@ void Attribution::BookSweep(const Harvest& harvest, const std::shared_ptr<const 
   }
   BoundUnconfined();
   memory_.Add(harvest.sockets[Source::kMemory]);
+  if (!CatalogueFor(machine_->processor.microarchitecture).Find(Source::kDramFills)) {
+    memory_.Bar(Gap::kNoWeightEvent);
+  }
   if (memory_.complete()) AddToRest(memory_.Divide(usages_));
   energy_.Add(harvest.sockets[Source::kEnergy]);
   energy_.Bar(Gap::kShared);

@@ -266,6 +266,17 @@ TEST(OtherCpusTest, XeonHasNoWeightToDivideBytesBy) {
   EXPECT_THAT(job.memory_read_bytes().reason(), HasSubstr("no event to divide"));
 }
 
+TEST(OtherCpusTest, AnIdleXeonHasNoWeightEither) {
+  JobRig rig(Small("emerald-rapids-8592-2s"), Access::kPerf);
+  rig.StartDaemon();
+  rig.Pass(10);
+  rig.Launch("1", "0-1", {});
+  rig.Pass(20);
+  const v1::Figure bytes = rig.Get("1").memory_read_bytes();
+  EXPECT_FALSE(bytes.has_value());
+  EXPECT_THAT(bytes.reason(), HasSubstr("no event to divide"));
+}
+
 TEST(OtherCpusTest, MilanGivesCombinedBytes) {
   for (const Access access : {Access::kMsr, Access::kPerf}) {
     JobRig rig(Small("milan-7763-2s"), access);
