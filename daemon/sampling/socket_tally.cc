@@ -11,6 +11,8 @@ namespace {
 
 // A socket cannot run this many cycles or FLOPs without one access to its memory.
 constexpr double kBusy = 1e7;
+// One discarded interval is a mishap, and this many in a row are a fault.
+constexpr int kBarrenReads = 2;
 
 bool CountedNothing(const Observation& observation) {
   const Reading& reading = *observation.reading;
@@ -25,6 +27,16 @@ ChannelId ChannelOf(const Site& site, const Event& event) {
 bool IsRefusal(Cause cause) {
   return cause == Cause::kModuleNotLoaded || cause == Cause::kPermission ||
          cause == Cause::kLockdown || cause == Cause::kWritesOff;
+}
+
+Fault AllDiscarded(absl::string_view intervals, Discard reason) {
+  const bool contested =
+      reason == Discard::kTaken || reason == Discard::kStopped || reason == Discard::kNotScheduled;
+  return {contested ? Cause::kCountersInUse : Cause::kImplausibleCounts,
+          absl::StrCat(intervals, " is discarded, because ", Explain(reason)),
+          contested ? "end the other tool that uses the counters"
+                    : "look for another tool that writes the counters; if there is none, report "
+                      "the CPU model and firmware version"};
 }
 
 std::size_t CountUnion(const std::vector<CpuId>& a, const std::vector<CpuId>& b) {
@@ -82,11 +94,15 @@ void SocketTally::AddCpus(const SocketReport& report, Harvest& harvest) {
 void SocketTally::AddPerCpu(Source source, const SourceReport& report, Harvest& harvest) {
   if (source == Source::kCpuActive && !base_clock_.hertz()) return;
   auto& [gain, counted_span] = cpu_gains_[source];
+  std::map<CpuId, Streak>& barren_cpus = sources_[source].barren_cpus;
   for (const auto& [site, reading] : report.observations) {
     if (const auto discard = Judge(*reading)) {
       NoteDiscard(source, *discard, gain);
+      Streak& streak = barren_cpus[site->cpus.front()];
+      streak = {streak.length + 1, *discard};
       continue;
     }
+    if (!barren_cpus.empty()) barren_cpus.erase(site->cpus.front());
     if (!reading->counted()) continue;
 
     CpuHarvest& believed = harvest.cpus[Number(site->cpus.front())];
@@ -172,7 +188,7 @@ void SocketTally::ObserveClocks(const Observation& observation, bool counted) {
 
 void SocketTally::NoteDiscard(Source source, Discard reason, Gain& gain) {
   ++sources_[source].state.discarded[reason];
-  sources_[source].last_discard = reason;
+  sources_[source].barren.last_discard = reason;
   gain.discarded = true;
 }
 
@@ -185,7 +201,7 @@ void SocketTally::Book(Source source, const SourceReport& report, const Gain& ga
   tally.pending_seconds += elapsed;
   if (!gain.pending)
     tally.uncounted.Add((1 - gain.share) * std::exchange(tally.pending_seconds, 0));
-  tally.barren_sweeps = gain.share > 0 ? 0 : tally.barren_sweeps + (gain.discarded ? 1 : 0);
+  tally.barren.length = gain.share > 0 ? 0 : tally.barren.length + (gain.discarded ? 1 : 0);
 
   SourceState& state = tally.state;
   state.access = report.access;
@@ -213,17 +229,15 @@ void SocketTally::Assess(Source source, const SourceReport& report) {
   }
 
   // A total that stands still would read as a rate of zero.
-  if (state.up && tally.barren_sweeps >= 2) {
-    const bool contested = tally.last_discard == Discard::kTaken ||
-                           tally.last_discard == Discard::kStopped ||
-                           tally.last_discard == Discard::kNotScheduled;
+  if (state.up && tally.barren.length >= kBarrenReads) {
     state.up = false;
-    state.fault = Fault{
-        contested ? Cause::kCountersInUse : Cause::kImplausibleCounts,
-        absl::StrCat("every interval is discarded, because ", Explain(tally.last_discard)),
-        contested ? "end the other tool that uses the counters"
-                  : "look for another tool that writes the counters; if there is none, report the "
-                    "CPU model and firmware version"};
+    state.fault = AllDiscarded("every interval", tally.barren.last_discard);
+  }
+  for (const auto& [cpu, streak] : tally.barren_cpus) {
+    if (state.fault || streak.length < kBarrenReads) continue;
+    if (!std::ranges::binary_search(last_cpus_, cpu)) continue;
+    state.fault =
+        AllDiscarded(absl::StrCat("every interval of CPU ", Number(cpu)), streak.last_discard);
   }
   if (const SourceState& clock = sources_[Source::kBaseClock].state;
       source == Source::kCpuActive && state.up && !clock.up && !base_clock_.hertz()) {

@@ -31,14 +31,19 @@ class SocketTally {
  private:
   using Sums = EnumArray<Quantity, Total>;
 
+  // Reads in a row that brought only discarded intervals.
+  struct Streak {
+    int length = 0;
+    Discard last_discard = Discard::kSilent;
+  };
+
   struct SourceTally {
     SourceState state;
     Total counted, uncounted, scaled;
     // Time that a later reading is to cover.
     double pending_seconds = 0;
-    // Sweeps in a row that brought only discarded intervals.
-    int barren_sweeps = 0;
-    Discard last_discard = Discard::kSilent;
+    Streak barren;
+    std::map<CpuId, Streak> barren_cpus;
   };
 
   struct CpuTally {

@@ -272,5 +272,21 @@ TEST(KnownMistakesTest, Linux871a93b0AFlopEventThatOpensAndNeverRuns) {
   EXPECT_DOUBLE_EQ(rig.state(Source::kCycles).counted_seconds, 2) << "they need no counter";
 }
 
+TEST(KnownMistakesTest, Linux871a93b0OnOneCpuIsAFaultOfASourceThatStaysUp) {
+  Rig rig(Small("turin-9655", 2), Access::kPerf);
+  rig.host.perf().SetProfiler("cpu", CpuId{1}, 5, sim::PerfSubsystem::Rank::kPinned);
+  rig.Start();
+  rig.Step();
+  EXPECT_FALSE(rig.state(Source::kFlops).fault) << "once is a mishap";
+  rig.Step();
+  EXPECT_TRUE(rig.state(Source::kFlops).up);
+  EXPECT_EQ(rig.state(Source::kFlops).fault.value().cause, Cause::kCountersInUse);
+  EXPECT_THAT(rig.state(Source::kFlops).fault.value().detail, testing::HasSubstr("of CPU 1 "));
+
+  rig.host.perf().SetProfiler("cpu", CpuId{1}, 0, sim::PerfSubsystem::Rank::kPinned);
+  rig.Step();
+  EXPECT_FALSE(rig.state(Source::kFlops).fault);
+}
+
 }  // namespace
 }  // namespace rooflined::test
