@@ -72,6 +72,8 @@ std::vector<Fabric> FindFabrics(Host& host, const Machine& machine, const Socket
                              static_cast<std::uint32_t>(fabrics.size()) * kChannelsPerFabric);
     fabrics.push_back(std::move(fabric));
   }
+  // The CPUs that could not be asked reach it too, and so may another tool or the kernel's PMU.
+  if (fabrics.size() == 1) fabrics.front().cpus = socket.cpus;
   return fabrics;
 }
 

@@ -124,6 +124,15 @@ TEST(MachineTest, TheUmcCountHasEightBits) {
   EXPECT_EQ(Discover(model).sockets[0].fabrics[0].umcs.back().first_counter, 60);
 }
 
+TEST(MachineTest, OneCpuThatCanBeAskedSpeaksForItsSocket) {
+  sim::SimHost host(Small(kZen4), sim::Clock::kVirtual);
+  host.kernel().unreachable_cpus = {CpuId{1}, CpuId{2}, CpuId{4}, CpuId{5}, CpuId{6}};
+  const Machine machine = DiscoverMachine(host).value();
+  EXPECT_EQ(FormatCpuList(machine.sockets[0].fabrics.at(0).cpus), "0-3");
+  EXPECT_EQ(FormatCpuList(machine.sockets[1].fabrics.at(0).cpus), "4-7");
+  EXPECT_EQ(machine.sockets[1].fabrics.at(0).umcs.size(), 12);
+}
+
 TEST(MachineTest, FindsSocketsCoresAndSiblings) {
   sim::Model model = Small(kZen4);
   model.threads_per_core = 2;
