@@ -353,7 +353,8 @@ StoredRun Run::Save(const Moment& now) {
                                    record_.ending() == v1::JOB_ENDING_REPLACED);
   if (!final) *stored.checkpoint.mutable_usage() = EncodeUsage(*usage_);
   if (std::exchange(unsaved_timeline_, false)) stored.timeline = timeline().SerializeAsString();
-  unsaved_ = false;
+  // A checkpoint may come before its CPUs are read, and the Epilog must not take that for the end.
+  unsaved_ = in_handover_;
   return stored;
 }
 

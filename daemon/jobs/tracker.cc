@@ -36,7 +36,10 @@ void Tracker::Look(std::optional<std::vector<JobCgroup>> cgroups, const Moment& 
 }
 
 void Tracker::Resume(const StoredRun& stored, const Moment& now) {
-  Run& run = runs_.try_emplace(stored.key, stored, now, node_.boot_id).first->second;
+  const auto [entry, is_new] = runs_.try_emplace(stored.key, stored, now, node_.boot_id);
+  // A store that was opened again gives back our own runs too.
+  if (!is_new) return;
+  Run& run = entry->second;
   // These began while the store could not be read, and so were numbered from 1.
   for (auto& [key, other] : runs_) {
     if (!other.is_stored_one() && other.record().job_id() == run.record().job_id()) {

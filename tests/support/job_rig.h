@@ -64,7 +64,9 @@ class JobRig : public Rig {
   // Of all that was launched with this id, while it ran.
   Truth TruthOf(const std::string& id);
 
-  const Tracker& tracker() const { return *tracker_; }
+  Moment Now() const;
+  Tracker& tracker() { return *tracker_; }
+  const TemporaryDirectory& state_dir() const { return state_; }
   JobStore& store() { return *store_; }
   // Called before the tracker hears of them, after which it may forget a run.
   std::function<void(const Accounts&)> on_accounts;
@@ -82,7 +84,6 @@ class JobRig : public Rig {
   };
 
   bool listening() const { return daemon_runs() && !frozen; }
-  Moment Now() const;
   void Advance(double seconds);
   void SetState(const std::string& id, JobCgroup::State state);
   void Change(const std::function<void()>& change);

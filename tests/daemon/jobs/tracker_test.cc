@@ -1,5 +1,7 @@
 // Which run each cgroup and hook belongs to, and what becomes of runs when the daemon goes away.
 
+#include <filesystem>
+
 #include <gmock/gmock.h>
 
 #include "daemon/store/timestamp.h"
@@ -314,6 +316,30 @@ TEST_F(TrackerTest, WhileTheDaemonIsStoppedCpusMayChangeHandsUnseen) {
   EXPECT_LE(rig_.Get("1").flops().value(), rig_.TruthOf("1").flops * 1.000001);
   EXPECT_EQ(rig_.Get("1").ending(), v1::JOB_ENDING_UNSEEN);
   EXPECT_NEAR(rig_.Get("2").flops().coverage(), 0.5, 0.05);
+}
+
+TEST_F(TrackerTest, ACheckpointBeforeTheLastReadIsNotTheFinalRecord) {
+  rig_.Launch("7", "0-3");
+  rig_.Pass(10);
+  const RunKey key = rig_.tracker().End({.job_id = "7"}, rig_.Now());
+  rig_.tracker().Checkpoint(rig_.Now());
+  EXPECT_TRUE(rig_.tracker().runs().at(key).unsaved());
+  rig_.Vanish("7");
+  EXPECT_FALSE(rig_.tracker().runs().at(key).unsaved());
+}
+
+TEST_F(TrackerTest, ARunGoesOnWhenTheStoreIsReplacedByACopy) {
+  rig_.Launch("7", "0-3");
+  rig_.Pass(10);
+  const std::filesystem::path folder = rig_.state_dir().path();
+  std::filesystem::copy_file(folder / "jobs.db", folder / "copy");
+  std::filesystem::rename(folder / "copy", folder / "jobs.db");
+  // Its record makes the store look at the file.
+  rig_.Prolog("8");
+  rig_.Pass(10);
+  rig_.Finish("7");
+  EXPECT_EQ(rig_.Get("7").run(), 1);
+  EXPECT_CLOSE(rig_.Get("7").flops().value(), 20 * kFlops, 1e-6);
 }
 
 TEST_F(TrackerTest, TheTimelineOfALongRunCoarsensAndStillSumsToTheTotals) {
