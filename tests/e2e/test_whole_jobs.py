@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import threading
 
@@ -149,6 +150,18 @@ def test_a_hung_node_does_not_keep_the_others_records_from_closing(cluster, node
     job = json.loads(cluster.ctl("job", 7, "--json").stdout)
     assert [node["state"] for node in job["nodes"]] == ["JOB_STATE_FINISHED"]
     assert job["missing_nodes"] == [{"node": "2", "reason": "it did not answer in time"}]
+
+
+def test_the_archive_waits_for_a_node_that_has_too_many_connections(cluster, nodes):
+    for number, node in enumerate(nodes, 1):
+        finish(node, number)
+    others = [socket.create_connection(("127.0.0.1", cluster.port)) for _ in range(64)]
+    assert "Missing: 1" in cluster.ctl("job", 7, "--nodes", "[1-2]").stdout
+    leave = threading.Timer(1.5, lambda: [other.close() for other in others])
+    leave.start()
+    cluster.ctl("slurm", "archive", env=archive_environment())
+    leave.join()
+    assert not json.loads(cluster.ctl("job", 7, "--json").stdout)["partial"]
 
 
 def test_with_no_prolog_and_no_tcp_one_node_still_gives_no_verdict(simulate):

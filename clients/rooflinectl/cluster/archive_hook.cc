@@ -34,8 +34,10 @@ constexpr Clock::duration kFirstRound = 5s, kLaterRound = 2s;
 // Slurm keeps the job's nodes from other jobs meanwhile, so a node that is down is not waited for.
 bool MayStillClose(const Answer& answer) {
   const absl::Status& status = answer.record.status();
-  return status.ok() ? answer.record->state() != v1::JOB_STATE_FINISHED
-                     : absl::IsNotFound(status) || absl::IsDeadlineExceeded(status);
+  if (status.ok()) return answer.record->state() != v1::JOB_STATE_FINISHED;
+  // When many of a node's jobs end at once, it turns some of their hooks away.
+  const bool busy = absl::IsUnavailable(status) || absl::IsResourceExhausted(status);
+  return busy || absl::IsNotFound(status) || absl::IsDeadlineExceeded(status);
 }
 
 // EpilogSlurmctld usually runs before the nodes' own Epilogs.

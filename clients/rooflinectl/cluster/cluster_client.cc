@@ -33,12 +33,13 @@ constexpr auto kTroubles = std::to_array<std::pair<const char*, const char*>>({
     {"route", "there is no route to it; check that it is up"},
 });
 
+// UNAVAILABLE is left for what may pass soon.
 absl::Status Explain(const grpc::Status& status) {
   const auto code = static_cast<absl::StatusCode>(status.error_code());
   if (code == absl::StatusCode::kDeadlineExceeded) return {code, "it did not answer in time"};
   for (const auto& [sign, trouble] : kTroubles) {
     if (code == absl::StatusCode::kUnavailable && absl::StrContains(status.error_message(), sign))
-      return {code, trouble};
+      return absl::FailedPreconditionError(trouble);
   }
   return {code, ValidUtf8(status.error_message())};
 }
