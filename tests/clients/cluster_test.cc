@@ -188,6 +188,17 @@ TEST(CombineTest, TimelinesMeetByTheWallClock) {
   EXPECT_FALSE(job.timeline().points(0).has_memory_read_bytes());
 }
 
+TEST(CombineTest, AGapOnOneNodeIsNoDipInTheTimeline) {
+  Answer lent = Node("n2");
+  v1::TimelinePoint& gap = *lent.record->mutable_timeline()->mutable_points(1);
+  gap.clear_flops();
+  gap.clear_flops_counted_seconds();
+  const v1::Timeline timeline = Whole({Node("n1"), lent}).timeline();
+  EXPECT_DOUBLE_EQ(timeline.points(0).flops_counted_seconds(), 50);
+  EXPECT_DOUBLE_EQ(timeline.points(1).flops(), 9e12);
+  EXPECT_DOUBLE_EQ(timeline.points(1).flops_counted_seconds(), 25);
+}
+
 TEST(CombineTest, RecordsOfOtherRunsAreLeftOut) {
   for (const char* other : {"uid: 1001 start_time { seconds: 999 }",
                             "start_time { seconds: 1 } end_time { seconds: 900 }",

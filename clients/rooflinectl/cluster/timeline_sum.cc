@@ -43,6 +43,8 @@ struct Bin {
   // Of each node: its rate, times the seconds of the bin for which it had it.
   double at_rate = 0;
   double counted = 0;
+  // Core-seconds of the nodes that counted it at any time, and those in which they did.
+  double ran = 0, ran_counted = 0;
 };
 
 std::vector<Bin> Resample(const v1::JobRecord& job, const Series& series, std::size_t size) {
@@ -54,15 +56,21 @@ std::vector<Bin> Resample(const v1::JobRecord& job, const Series& series, std::s
   for (const v1::JobRecord& node : job.nodes()) {
     const double offset =
         absl::ToDoubleSeconds(FromTimestamp(node.start_time()) - FromTimestamp(job.start_time()));
+    const auto counts = [&](const Point& point) { return (point.*series.counted.get)() > 0; };
+    if (std::ranges::none_of(node.timeline().points(), counts)) continue;
+    const double cores = std::max<double>(node.cores(), 1);
     double to = offset;
     for (const Point& point : node.timeline().points()) {
       const double from = std::exchange(to, offset + point.end_seconds());
       const double counted = (point.*series.counted.get)();
-      if (!(counted > 0 && to > from)) continue;
+      if (!(to > from)) continue;
       for (std::size_t i = place(from); i <= place(to); ++i) {
         const double edge = static_cast<double>(i) * width;
         const double overlap = std::min(to, edge + width) - std::max(from, edge);
         if (overlap <= 0) continue;
+        bins[i].ran += cores * overlap;
+        if (!counts(point)) continue;
+        bins[i].ran_counted += cores * overlap;
         bins[i].amount += series.amount_of(point) * overlap / (to - from);
         bins[i].at_rate += series.amount_of(point) / counted * overlap;
         bins[i].counted += counted * overlap / (to - from) / job.nodes_size();
@@ -78,11 +86,13 @@ void Fill(const v1::JobRecord& job, const Series& series, v1::Timeline& timeline
   for (int i = 0; i < timeline.points_size(); ++i) {
     const Bin& bin = bins[i];
     if (bin.counted == 0) continue;
+    // As in the totals, a gap on some nodes lowers the counted time and not the rate.
+    const double share = bin.ran_counted / bin.ran;
+    const double seconds = bin.at_rate > 0 ? bin.amount / bin.at_rate * width * share : bin.counted;
     Point& point = *timeline.mutable_points(i);
     (point.*series.amount.set)(bin.amount);
     // Writes go by the time of the reads.
-    if ((point.*series.counted.get)() == 0)
-      (point.*series.counted.set)(bin.at_rate > 0 ? bin.amount / bin.at_rate * width : bin.counted);
+    if ((point.*series.counted.get)() == 0) (point.*series.counted.set)(seconds);
   }
 }
 

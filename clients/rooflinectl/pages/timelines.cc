@@ -66,7 +66,7 @@ Html Plot(const v1::JobRecord& job, const std::vector<Phase>& phases, const char
   if (IsPartial(total)) {
     figure << Tag("p", "quiet", "This covers ", Percent(total.coverage()),
                   " of the run. What was not counted is a gap",
-                  IsCombined(job) ? ", or a dip where it was so on only some nodes." : ".");
+                  IsCombined(job) ? ", unless other nodes counted and stand in." : ".");
   }
   return figure;
 }
