@@ -28,7 +28,8 @@ grpc::Status NotFound(absl::string_view what, std::uint64_t id) {
 // A grant lasts no longer than the stream that serves it.
 class Serving {
  public:
-  Serving(Desk& desk, Grant& grant, grpc::ServerContext& context) : desk_(desk), grant_(grant) {
+  Serving(Desk& desk, Pace& pace, Grant& grant, grpc::ServerContext& context)
+      : desk_(desk), pace_(pace), grant_(grant) {
     grant_.OnStall([&context] { context.TryCancel(); });
   }
   Serving(const Serving&) = delete;
@@ -36,12 +37,13 @@ class Serving {
 
   ~Serving() {
     grant_.OnStall(nullptr);
-    desk_.End(grant_, v1::ENDING_CLIENT_GONE);
+    pace_.RunNow([&] { desk_.End(grant_, v1::ENDING_CLIENT_GONE); });
     desk_.Forget(grant_);
   }
 
  private:
   Desk& desk_;
+  Pace& pace_;
   Grant& grant_;
 };
 
@@ -88,7 +90,7 @@ class SessionService final : public v1::SessionService::Service {
         pace_.Run([&] { return desk_.Open(asked->terms, asked->order, asked->turn); });
     if (!opened.ok()) return ToGrpc(opened.status());
     Grant& grant = **opened;
-    const Serving serving(desk_, grant, *context);
+    const Serving serving(desk_, pace_, grant, *context);
 
     v1::OpenSessionResponse response;
     *response.mutable_opened()->mutable_session() = ToSession(grant);
@@ -129,7 +131,7 @@ class SessionService final : public v1::SessionService::Service {
                             v1::CloseSessionResponse* response) override {
     const auto grant = Find(request->id());
     if (!grant || grant->session() == nullptr) return NotFound("session", request->id());
-    desk_.End(*grant, v1::ENDING_CLOSED);
+    pace_.RunNow([&] { desk_.End(*grant, v1::ENDING_CLOSED); });
     desk_.Forget(*grant);
     *response->mutable_ended() = EndOf(*grant);
     return grpc::Status::OK;
@@ -152,7 +154,7 @@ class SessionService final : public v1::SessionService::Service {
     const auto lent = pace_.Run([&] { return desk_.Lend(*terms); });
     if (!lent.ok()) return ToGrpc(lent.status());
     Grant& grant = **lent;
-    const Serving serving(desk_, grant, *context);
+    const Serving serving(desk_, pace_, grant, *context);
 
     v1::BorrowResponse response;
     *response.mutable_loan() = ToLoan(grant);
@@ -174,7 +176,7 @@ class SessionService final : public v1::SessionService::Service {
       return {grpc::StatusCode::FAILED_PRECONDITION,
               "a job's constraint asks for this loan; it ends with the job"};
     }
-    desk_.End(*grant, v1::ENDING_CLOSED);
+    pace_.RunNow([&] { desk_.End(*grant, v1::ENDING_CLOSED); });
     desk_.Forget(*grant);
     return grpc::Status::OK;
   }
@@ -224,7 +226,7 @@ class SessionService final : public v1::SessionService::Service {
     while (!grant.AwaitEnd(std::min(due - sampler_.Now(), kLookForCancellation))) {
       if (context.IsCancelled()) return false;
       if (sampler_.Now() >= end) {
-        desk_.End(grant, v1::ENDING_COMPLETED);
+        pace_.RunNow([&] { desk_.End(grant, v1::ENDING_COMPLETED); });
       } else if (sampler_.Now() >= due) {
         const auto counts = pace_.Run([&] { return session.Peek(); });
         if (counts && !send(counts)) return false;
