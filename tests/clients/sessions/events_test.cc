@@ -1,5 +1,7 @@
 // Events as they are typed, and our encodings against libpfm4's.
 
+#include <perfmon/pfmlib.h>
+
 #include <map>
 
 #include <absl/strings/str_format.h>
@@ -146,7 +148,6 @@ std::uint64_t Encoding(const Pfm& pfm, const std::string& names) {
   return control;
 }
 
-// It has no events of the other units, but for a few of Zen 3's L3.
 TEST(Libpfm4Test, AgreesWithEveryCoreEventOfTheGenerationsThatItKnows) {
   std::vector<std::string> differences;
   for (const Microarchitecture generation : {kZen2, kZen3, kZen4, kIceLake, kSapphireRapids}) {
@@ -172,6 +173,28 @@ TEST(Libpfm4Test, AgreesWithEveryCoreEventOfTheGenerationsThatItKnows) {
   }
   // Linux's event list gives 0xFF here, as both do for Zen 3. libpfm4 has the L2 prefetchers alone.
   EXPECT_THAT(differences, testing::ElementsAre("zen2 l2_prefetches_missing_l3 ff 531f72"));
+}
+
+// It has no other events outside the core.
+TEST(Libpfm4Test, CountsTheRequestsToZen3sL3AsWeDoAndTheMissesOtherwise) {
+  ASSERT_TRUE(Pfm::For("zen3"));
+  const auto theirs = [](const std::string& name) {
+    std::uint64_t code = 0;
+    pfm_pmu_encode_arg_t encoding{.codes = &code, .size = sizeof encoding, .count = 1};
+    EXPECT_EQ(pfm_get_os_event_encoding(("amd64_fam19h_zen3_l3::" + name).c_str(),
+                                        PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &encoding),
+              PFM_SUCCESS);
+    return code & 0xFFFF;
+  };
+  std::map<std::string, std::uint64_t> ours;
+  for (const auto& [countable, description] : NamedEventsOf(kZen3)) {
+    if (countable.unit == Unit::kL3)
+      ours[std::string(countable.name)] = countable.event->mask << 8 | countable.event->code;
+  }
+  EXPECT_EQ(ours.at("l3_accesses"), theirs("UNC_L3_REQUESTS"));
+  // Ours is Linux's, and the same event as the requests', so that the two give a ratio.
+  EXPECT_EQ(ours.at("l3_misses"), 0x0104);
+  EXPECT_EQ(theirs("UNC_L3_MISSES"), 0xFF9A);
 }
 
 }  // namespace
