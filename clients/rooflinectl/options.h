@@ -6,6 +6,7 @@
 #include <absl/status/statusor.h>
 
 #include "daemon/host/time.h"
+#include "daemon/rpc/default_socket.h"
 
 namespace rooflined {
 struct Config;
@@ -15,7 +16,7 @@ namespace rooflined::ctl {
 
 // Each command gets these, prints its result, and returns the exit code or the error to print.
 struct CommonOptions {
-  std::string socket = "/run/rooflined/rooflined.sock";
+  std::string socket = kDefaultSocket;
   std::optional<std::string> config_file;
   bool json = false;
 };

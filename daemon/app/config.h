@@ -10,6 +10,7 @@
 #include "daemon/host/log.h"
 #include "daemon/jobs/settings.h"
 #include "daemon/metrics/metrics_server.h"
+#include "daemon/rpc/default_socket.h"
 #include "daemon/rpc/tcp_settings.h"
 #include "daemon/sampling/settings.h"
 #include "daemon/sessions/settings.h"
@@ -23,7 +24,7 @@ struct Config {
   WebSettings web;
   TcpSettings tcp;
   ClusterSettings cluster;
-  std::string socket = "/run/rooflined/rooflined.sock";
+  std::string socket = kDefaultSocket;
   std::string state_dir = "/var/lib/rooflined";
   std::string root = "/";
   // Empty means <root>/sys/fs/cgroup.
