@@ -156,7 +156,7 @@ def test_the_archive_waits_for_a_node_that_has_too_many_connections(cluster, nod
     for number, node in enumerate(nodes, 1):
         finish(node, number)
     others = [socket.create_connection(("127.0.0.1", cluster.port)) for _ in range(64)]
-    assert "Missing: 1" in cluster.ctl("job", 7, "--nodes", "[1-2]").stdout
+    assert "Missing: 1: it hung up" in cluster.ctl("job", 7, "--nodes", "[1-2]").stdout
     leave = threading.Timer(1.5, lambda: [other.close() for other in others])
     leave.start()
     cluster.ctl("slurm", "archive", env=archive_environment())

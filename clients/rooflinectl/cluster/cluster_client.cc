@@ -37,10 +37,15 @@ constexpr auto kTroubles = std::to_array<std::pair<const char*, const char*>>({
 absl::Status Explain(const grpc::Status& status) {
   const auto code = static_cast<absl::StatusCode>(status.error_code());
   if (code == absl::StatusCode::kDeadlineExceeded) return {code, "it did not answer in time"};
+  const auto says = [&](const char* sign) {
+    return code == absl::StatusCode::kUnavailable &&
+           absl::StrContains(status.error_message(), sign);
+  };
   for (const auto& [sign, trouble] : kTroubles) {
-    if (code == absl::StatusCode::kUnavailable && absl::StrContains(status.error_message(), sign))
-      return absl::FailedPreconditionError(trouble);
+    if (says(sign)) return absl::FailedPreconditionError(trouble);
   }
+  if (says("Socket closed") || says("reset by peer"))
+    return {code, "it hung up; it may have too many connections, so try again"};
   return {code, ValidUtf8(status.error_message())};
 }
 
