@@ -6,15 +6,16 @@ import time
 from jobs import launch
 from measures import cpu_seconds, report, run_benchmark, stand_in, threads
 
-GRPCS = ("default-executo", "resolver-execut", "grpc", "event_engine", "timer_manager")
+GRPCS = ("default-executo", "resolver-execut", "grpc", "event_engine", "timer_manager", "nexting")
 
 
 def count_threads(folder, cpus):
     with stand_in(folder, cpus) as daemon:
         daemon.json("status")
         names = [(task / "comm").read_text().strip() for task in threads(daemon.process.pid)]
-    print(f"Threads at {cpus} CPUs: {dict(collections.Counter(names))}")
-    return sum(not name.startswith(GRPCS) for name in names)
+    ours = collections.Counter(name for name in names if not name.startswith(GRPCS))
+    print(f"Threads at {cpus} CPUs: {dict(ours)}, and {len(names) - ours.total()} of gRPC's")
+    return ours.total()
 
 
 def main(folder):
