@@ -50,7 +50,7 @@ def test_each_ping_of_the_watchdog_follows_a_sweep_and_a_hung_one_ends_them(
     flags = ["--root", node.root, "--interval", "60s"]
     daemon = start("rooflined", *flags, env=variables | {"WATCHDOG_USEC": "600000"})
     assert [listener.recv(4096) for _ in range(4)][1:] == [b"WATCHDOG=1"] * 3
-    assert daemon.scrape().value("sweeps_total") >= 3
+    assert daemon.scrape().value("sweeps_total") >= 4
 
     # The sampler now hangs in a read, while the other threads go on.
     node.process.send_signal(signal.SIGSTOP)

@@ -55,13 +55,13 @@ void FuzzEvent(absl::string_view text) {
       {kZen4, FewEvents(kZen4)},
       {kZen5, FewEvents(kZen5)},
       {kGraniteRapids, FewEvents(kGraniteRapids)}};
+  const ctl::Pfm pfm = ctl::Pfm::For("zen4").value();
   // The time of a suggestion grows with the name, and no event needs more.
   text = text.substr(0, 200);
   for (const auto& [generation, known] : kKnown) {
-    const auto pfm = ctl::Pfm::For(known.microarchitecture());
     for (const std::string& one : ctl::SplitEvents(text)) {
-      // An unknown name would be compared with the hundreds of libpfm4, too.
-      if (pfm && !pfm->Encode(one).ok()) continue;
+      // Zen 4 is here for libpfm4's names, and to suggest one of those hundreds is slow.
+      if (generation == kZen4 && !pfm.Encode(one).ok()) continue;
       const auto event = ctl::ParseEvent(one, known);
       if (!event.ok()) break;
       google::protobuf::RepeatedPtrField<v1::Event> events;
