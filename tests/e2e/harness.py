@@ -135,6 +135,17 @@ class Daemon:
         with http.open(self.url, timeout=30) as response:
             return Metrics(response.read().decode())
 
+    def scrape_anew(self):
+        """From a sweep that begins after this call. A plain scrape may get an earlier one."""
+        called = time.monotonic()
+
+        def recent():
+            waited = time.monotonic() - called
+            metrics = self.scrape()
+            return metrics.value("snapshot_age_seconds") < waited and metrics
+
+        return wait_for(recent, "a new sweep")
+
     def ctl(self, *arguments, **options):
         return run("rooflinectl", "--socket", self.socket, *arguments, **options)
 

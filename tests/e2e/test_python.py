@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from datetime import datetime, timedelta
 
@@ -51,6 +52,17 @@ def test_snapshots_give_rates_and_no_zero_for_what_is_not_counted(client):
     assert totals["memory_combined_bytes"] == both
     with pytest.raises(rooflined.Error, match="not the earlier"):
         first.rates_since(second)
+    with pytest.raises(rooflined.Error, match="same sweep"):
+        first.rates_since(first)
+
+
+def test_two_snapshots_in_a_row_give_rates_though_the_second_sweep_is_late(fuse_node, start):
+    node = fuse_node("turin-9655", STEADY)
+    client = rooflined.Client(start("rooflined", "--root", node.root).socket)
+    before = client.snapshot()
+    node.process.send_signal(signal.SIGSTOP)
+    threading.Timer(1.2, node.process.send_signal, [signal.SIGCONT]).start()
+    assert client.snapshot().rates_since(before)
 
 
 def test_it_outlives_a_restart_but_takes_no_rate_across_it(client, daemon):

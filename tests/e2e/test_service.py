@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import ssl
+import time
 import urllib.error
 
 import pytest
@@ -43,14 +44,17 @@ def test_it_tells_systemd_of_each_state(simulate, manager):
 
 
 def test_each_ping_of_the_watchdog_follows_a_sweep_and_a_hung_one_ends_them(
-    fuse_node, start, manager
+    fuse_node, start, manager, connect
 ):
     listener, variables = manager
     node = fuse_node(SMALL)
     flags = ["--root", node.root, "--interval", "60s"]
     daemon = start("rooflined", *flags, env=variables | {"WATCHDOG_USEC": "600000"})
     assert [listener.recv(4096) for _ in range(4)][1:] == [b"WATCHDOG=1"] * 3
-    assert daemon.scrape().value("sweeps_total") >= 4
+    pinged = time.time_ns()
+    # A query may bring about a sweep of its own, which no ping has followed.
+    snapshot = connect(daemon, "Node").GetSnapshot().snapshot
+    assert snapshot.sequence - (snapshot.time.ToNanoseconds() > pinged) >= 3
 
     # The sampler now hangs in a read, while the other threads go on.
     node.process.send_signal(signal.SIGSTOP)
@@ -70,17 +74,16 @@ def test_a_reload_changes_settings_and_loses_no_count(simulate):
     wait_for(lambda: daemon.scrape().values("memory_peak_bytes_per_second"), "the peak")
     before = daemon.scrape()
     assert "info: reloaded" in reload(daemon, f"interval = '9s'\nweb.job_series = true\n{MODEL}")
-    after = daemon.scrape()
-    assert (
-        after.value("sweep_interval_seconds") == 9 and "unattributed_flops_total" in after.names()
-    )
+    after = daemon.scrape_anew()
+    assert after.value("sweep_interval_seconds") == 9
+    assert "unattributed_flops_total" in after.names()
     assert after.value("memory_peak_bytes_per_second") == 5e9
     assert after.value("flops_total") > before.value("flops_total")
     assert sum(after.values("discarded_intervals_total")) == 0
 
     for shown in ("true", "false"):
         reload(daemon, f"web.per_cpu_series = {shown}")
-        assert ("percpu_flops_total" in daemon.scrape().names()) == (shown == "true")
+        assert ("percpu_flops_total" in daemon.scrape_anew().names()) == (shown == "true")
 
     reload(daemon, "web.allow = ['127.0.0.9']")
     with pytest.raises((urllib.error.URLError, ConnectionError)):
@@ -95,11 +98,11 @@ def test_a_bad_file_leaves_the_old_settings_and_a_flag_still_wins(simulate):
     daemon = simulate("--interval=7s", machine=SMALL, config=MODEL)
     complaint = reload(daemon, "web.job_series = true\nintervall = '1s'")
     assert "old settings in force" in complaint and ":2: intervall: unknown key" in complaint
-    metrics = daemon.scrape()
+    metrics = daemon.scrape_anew()
     assert metrics.value("memory_peak_bytes_per_second") == 5e9
     assert "unattributed_flops_total" not in metrics.names()
     reload(daemon, "interval = '1s'")
-    assert daemon.scrape().value("sweep_interval_seconds") == 7
+    assert daemon.scrape_anew().value("sweep_interval_seconds") == 7
 
 
 @needs_root

@@ -21,6 +21,8 @@ M = TypeVar("M", bound=Message)
 
 _DEFAULT_SOCKET = "/run/rooflined/rooflined.sock"
 _PATIENCE_SECONDS = 5
+_SNAPSHOT_ATTEMPTS = 4
+_FRESH_SECONDS = 0.5
 _STATES = {
     "running": job_pb2.JOB_STATE_RUNNING,
     "suspended": job_pb2.JOB_STATE_SUSPENDED,
@@ -50,11 +52,15 @@ class Client:
         return self._call("Node", request, node_service_pb2.DescribeNodeResponse).node
 
     def snapshot(self) -> Snapshot:
-        """From the next sweep, which may take a second to come."""
+        """From the next sweep, which may take a second or two. If sweeps stall, from the last."""
         request = node_service_pb2.GetSnapshotRequest()
-        return Snapshot.of(
-            self._call("Node", request, node_service_pb2.GetSnapshotResponse).snapshot
-        )
+        # The daemon waits a second for a sweep, and forces them a second apart. So a call that
+        # follows another often just misses its sweep, and gets the old one.
+        for _ in range(_SNAPSHOT_ATTEMPTS):
+            message = self._call("Node", request, node_service_pb2.GetSnapshotResponse).snapshot
+            if message.age_seconds < _FRESH_SECONDS:
+                break
+        return Snapshot.of(message)
 
     def snapshots(self, period_seconds: float = 1) -> Iterator[Snapshot]:
         """One now, and then one in each period."""

@@ -74,7 +74,9 @@ class Snapshot:
         """For each socket and total: its rate over the counted time, with coverage and method."""
         if earlier.message.start_time != self.message.start_time:
             raise Error("the daemon restarted between the snapshots; take a new pair")
-        if earlier.message.sequence >= self.message.sequence:
+        if earlier.message.sequence == self.message.sequence:
+            raise Error("both snapshots are from the same sweep; take another")
+        if earlier.message.sequence > self.message.sequence:
             raise Error("that snapshot is not the earlier one; call later.rates_since(earlier)")
         before = {socket.socket: socket for socket in earlier.message.sockets}
         return [
