@@ -214,7 +214,7 @@ def test_a_store_that_opens_late_gives_a_running_job_its_next_run(node):
     first, second = (daemon.json("job", 1, "--run", run) for run in (1, 2))
     assert (first["ending"], second["ending"]) == ("JOB_ENDING_UNSEEN", "JOB_ENDING_EPILOG")
     assert second["details"]["account"] == "ocean"
-    assert len(daemon.scrape().values("job_cores", jobid=1, run=2)) == 1
+    assert len(daemon.scrape_anew().values("job_cores", jobid=1, run=2)) == 1
 
 
 def test_with_a_damaged_store_jobs_are_still_measured(node):
@@ -243,7 +243,7 @@ def test_hostile_text_stays_text(node):
     (row,) = csv.DictReader(io.StringIO(daemon.ctl("jobs", "--csv").stdout))
     assert row["account"].startswith('\'=cmd|"/c calc"!A1, ') and row["comment"] == "'@\ufffd"
     assert row["cpus"] == "0-3"
-    (labels,) = (labels for name, labels, _ in daemon.scrape().series if name == "job_info")
+    (labels,) = (labels for name, labels, _ in daemon.scrape_anew().series if name == "job_info")
     assert labels["account"] == r"=cmd|\"/c_calc\"!A1___]0;x__');_DROP_TABLE_runs;_--\"}_1\\"
 
 
@@ -253,7 +253,7 @@ def test_job_series_are_opt_in_and_outlast_the_job(node, spawn):
         launch(each, 7, "4-7")
     assert not [name for name in quiet.scrape().names() if name.startswith("job_")]
     hook(daemon, "epilog", 7)
-    job, metrics = daemon.json("job", 7), daemon.scrape()
+    job, metrics = daemon.json("job", 7), daemon.scrape_anew()
 
     ours = {"jobid": 7, "run": 1}
     assert metrics.value("job_flops_total", **ours) == approx(job["flops"]["value"])
@@ -266,7 +266,7 @@ def test_job_series_are_opt_in_and_outlast_the_job(node, spawn):
 
     with spawn(daemon, "lend", "--sockets", 0, "--", *WAITING) as borrower:
         borrower.stdout.readline()
-        assert not {"job_flops_total", "job_memory_bytes_total"} & daemon.scrape().names()
+        assert not {"job_flops_total", "job_memory_bytes_total"} & daemon.scrape_anew().names()
 
 
 @pytest.mark.parametrize("script", ["prolog", "epilog", "task-epilog"])

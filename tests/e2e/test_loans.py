@@ -37,7 +37,7 @@ def test_the_counters_are_clear_for_the_command_and_back_when_it_ends(node, daem
     assert programmed(node) == ALL
     client = lend(spawn, daemon)
     assert programmed(node) == ALL - 10 - 48
-    metrics = daemon.scrape()
+    metrics = daemon.scrape_anew()
     assert [metrics.value(name) for name in ("loans", "lent_cpus", "lent_sockets")] == [1, 2, 1]
     assert metrics.value("source_up", source="memory", socket=0) == 0
     assert f"Lent: CPU 0-1 and socket 0 to uid {os.getuid()}" in daemon.ctl("status").stdout

@@ -91,7 +91,7 @@ def test_a_reload_changes_settings_and_loses_no_count(simulate):
     assert "restart rooflined to change access, [jobs]" in reload(
         daemon, "access = 'msr'\njobs.retention_days = 1"
     )
-    assert daemon.scrape().values("source_up", source="flops", access="perf") == [1]
+    assert daemon.scrape_anew().values("source_up", source="flops", access="perf") == [1]
 
 
 def test_a_bad_file_leaves_the_old_settings_and_a_flag_still_wins(simulate):
