@@ -1,5 +1,6 @@
 """Starts the real programs, and reads what they serve."""
 
+import contextlib
 import json
 import os
 import re
@@ -18,6 +19,9 @@ BIN = SOURCE / "build/bin" if PRESET == "release" else BUILD / "bin"
 
 release_only = pytest.mark.skipif(PRESET != "release", reason="sanitizers add nothing to it")
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="it needs root")
+
+# gRPC's pools for the whole process. They grow with load, the first to twice the CPUs, and stay.
+GRPC_POOLS = ("default-executo", "grpc_global_tim")
 
 # A proxy in the environment must not get our loopback requests.
 http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -129,7 +133,12 @@ class Daemon:
         return int(re.search(rf"{field}:\s+(\d+)", status)[1]) * 1024 / 1e6
 
     def threads(self):
-        return len(os.listdir(f"/proc/{self.process.pid}/task"))
+        """All but GRPC_POOLS."""
+        count = 0
+        for task in Path(f"/proc/{self.process.pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                count += (task / "comm").read_text().strip() not in GRPC_POOLS
+        return count
 
     def scrape(self):
         with http.open(self.url, timeout=30) as response:

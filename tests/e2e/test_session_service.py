@@ -1,6 +1,5 @@
 """SessionService, from a client that shares no code with the daemon."""
 
-import os
 import signal
 import socket
 import subprocess
@@ -185,7 +184,7 @@ def test_200_bad_clients_leave_nothing_behind_and_hold_nobody_up(fuse_node, star
     wait_for_gauge(daemon, "loans", 0)
     wait_for(lambda: node.truth()["programmed"] == programmed, "the registers")
     wait_for(lambda: daemon.descriptors() <= descriptors, "the descriptors")
-    # One of gRPC's pools grows with load, up to the number of CPUs.
-    wait_for(lambda: daemon.threads() <= threads + os.cpu_count(), "the threads")
+    # Root's own server keeps one or two threads that poll.
+    wait_for(lambda: daemon.threads() <= threads + 1, "the threads")
     metrics = daemon.scrape()
     assert sum(metrics.values("discarded_intervals_total")) == 0
