@@ -52,7 +52,7 @@ class Client:
         return self._call("Node", request, node_service_pb2.DescribeNodeResponse).node
 
     def snapshot(self) -> Snapshot:
-        """From the next sweep, which may take a second or two. If sweeps stall, from the last."""
+        """From the next sweep, in a second or two. If sweeps stall, from the last, after 4 s."""
         request = node_service_pb2.GetSnapshotRequest()
         # The daemon waits a second for a sweep, and forces them a second apart. So a call that
         # follows another often just misses its sweep, and gets the old one.
