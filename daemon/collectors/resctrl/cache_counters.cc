@@ -15,6 +15,10 @@ using State = Counter::Step::State;
 constexpr double kMostBytesPerSecond = 2e12;
 constexpr double kAddedSeconds = 0.1;
 
+void AddStep(const Counter::Step& step, std::array<double, 2>& sum) {
+  for (std::size_t event = 0; event < sum.size(); ++event) sum[event] += step.bytes[event];
+}
+
 }  // namespace
 
 CacheCounters::CacheCounters(FileSystem& files, EventMasks masks, const Groups& others,
@@ -37,8 +41,10 @@ CacheCounters::CacheCounters(FileSystem& files, EventMasks masks, const Groups& 
 
 void CacheCounters::AddSamples(SampleBatch& batch) {
   const double seconds = ToSeconds(batch.time - std::exchange(last_read_, batch.time));
-  Counter::Step whole = root_.Read();
-  bool valid = whole.state == State::kCounted;
+  const Counter::Step root = root_.Read();
+  bool valid = true;
+  // The cache's traffic by two ways. The root group's count includes its monitoring groups.
+  std::array<double, 2> with_root = root.bytes, of_groups{};
 
   // Another tool's group may hold a workload's tasks, whose traffic our groups then miss.
   bool others_counted = false;
@@ -46,9 +52,8 @@ void CacheCounters::AddSamples(SampleBatch& batch) {
     const Counter::Step step = other.counter.Read();
     valid = valid && step.state != State::kLost;
     others_counted = others_counted || std::ranges::max(step.bytes) > 0;
-    if (other.is_in_root) continue;
-    for (std::size_t event = 0; event < step.bytes.size(); ++event)
-      whole.bytes[event] += step.bytes[event];
+    AddStep(step, of_groups);
+    if (!other.is_in_root) AddStep(step, with_root);
   }
 
   absl::InlinedVector<std::pair<CpuId, Counter::Step>, 16> steps;
@@ -56,16 +61,28 @@ void CacheCounters::AddSamples(SampleBatch& batch) {
     const Counter::Step step = part.counter.Read();
     valid =
         valid && (part.cpus.empty() ? step.state != State::kLost : step.state == State::kCounted);
+    AddStep(step, of_groups);
     if (!part.cpus.empty()) steps.emplace_back(part.cpus.front(), step);
   }
 
-  if (IsRootCountUnsound() || !valid ||
-      std::ranges::max(whole.bytes) > kMostBytesPerSecond * (seconds + kAddedSeconds))
+  // AMD's hardware need not track a group that has no CPUs. So while the root group has none in
+  // this cache, its count is not used.
+  const bool is_root_sound = !IsRootCountUnsound() && root.state == State::kCounted;
+  const bool uses_root = RootHasCpus();
+  const std::array<double, 2>& whole = uses_root ? with_root : of_groups;
+  if (!valid || (uses_root && !is_root_sound) ||
+      std::ranges::max(whole) > kMostBytesPerSecond * (seconds + kAddedSeconds))
     return AddMissingSample(batch);
-  Add(EntityKind::kCache, cpus_.front(), whole.bytes, seconds, batch);
+  Add(EntityKind::kCache, cpus_.front(), whole, seconds, batch);
   if (others_counted) return;
   for (const auto& [cpu, step] : steps)
     Add(EntityKind::kCachePart, cpu, step.bytes, seconds, batch);
+}
+
+bool CacheCounters::RootHasCpus() const {
+  std::size_t in_groups = 0;
+  for (const auto& [group, part] : parts_) in_groups += part.cpus.size();
+  return in_groups < cpus_.size();
 }
 
 // If the root group's own count is unavailable, the kernel silently gives the sum of its monitoring
@@ -75,17 +92,12 @@ bool CacheCounters::IsRootCountUnsound() {
   bool is_unsound = false;
   for (std::size_t event = 0; event < root_has_counted_.size(); ++event) {
     std::uint64_t of_groups = 0;
-    std::size_t cpus_in_groups = 0;
-    for (const auto& [group, part] : parts_) {
-      of_groups += part.counter.counts()[event];
-      cpus_in_groups += part.cpus.size();
-    }
+    for (const auto& [group, part] : parts_) of_groups += part.counter.counts()[event];
     for (const OtherGroup& other : others_)
       of_groups += other.is_in_root ? other.counter.counts()[event] : 0;
     const bool has_own = root_.counts()[event] > of_groups;
     const bool had_own = std::exchange(root_had_own_[event], has_own);
-    const bool is_wrong = has_own ? !had_own : cpus_in_groups < cpus_.size();
-    is_unsound = is_unsound || (root_has_counted_[event] && is_wrong);
+    is_unsound = is_unsound || (root_has_counted_[event] && !(has_own && had_own));
     root_has_counted_[event] = root_has_counted_[event] || has_own;
   }
   return is_unsound;

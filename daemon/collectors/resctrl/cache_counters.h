@@ -45,6 +45,8 @@ class CacheCounters {
     bool is_in_root;
   };
 
+  // Whether some of the cache's CPUs are in none of the daemon's groups.
+  bool RootHasCpus() const;
   bool IsRootCountUnsound();
   void Add(EntityKind kind, CpuId first_cpu, const std::array<double, 2>& bytes, double seconds,
            SampleBatch& batch) const;

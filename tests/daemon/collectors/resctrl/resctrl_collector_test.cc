@@ -292,6 +292,23 @@ TEST(ResctrlCountsTest, AFalseWrapCostsOnlyItsOwnCacheTheInterval) {
   EXPECT_CLOSE(WriteRate(rig.Get("3")), 12e9, 0.001);
 }
 
+// With a fourth group, the hardware stops tracking the root group in the first cache, whose CPUs
+// are all in the groups of jobs 1 and 2.
+TEST(ResctrlCountsTest, ACacheWhoseCpusAreAllInGroupsDoesNotNeedTheRootGroupsCount) {
+  ResctrlRig rig({.tracked_rmids = 3});
+  rig.StartDaemon();
+  rig.LaunchThreeJobs();
+  rig.Pass(20);
+  for (const char* cpu : {"8", "9", "10"}) rig.Launch(cpu, cpu, kReader);
+  rig.Pass(20);
+  ASSERT_THAT(rig.Groups(), testing::SizeIs(3));
+  rig.Finish("10");
+  rig.Pass(20);
+  ASSERT_THAT(rig.Groups(), testing::SizeIs(2));
+  EXPECT_EQ(rig.Get("2").memory_write_bytes().coverage(), 1);
+  EXPECT_CLOSE(rig.Get("2").memory_write_bytes().value(), 60 * 6e9, 0.001);
+}
+
 TEST(ResctrlCountsTest, AJobWhoseTasksAreInAnotherToolsGroupIsNotGivenTooLittle) {
   ResctrlRig rig;
   rig.StartDaemon();
