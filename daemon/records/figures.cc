@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include <absl/container/btree_set.h>
 #include <absl/strings/str_join.h>
 
 #include "common/base/cpu_list.h"
@@ -233,18 +234,12 @@ bool HasValue(const Usage& usage, Source source) {
          time.total_covered() > 0.01 * (time.gaps[Gap::kLent] + time.gaps[Gap::kProfiler]);
 }
 
-std::uint32_t CountCores(const std::string& cpu_list, const Machine& machine) {
-  const std::vector<CpuId> cpus = ParseCpuList(cpu_list).value_or(std::vector<CpuId>{});
-  std::uint32_t cores = 0;
-  for (const Socket& socket : machine.sockets) {
-    for (const std::vector<CpuId>& core : socket.cores) {
-      cores += std::ranges::any_of(core,
-                                   [&](CpuId cpu) { return std::ranges::binary_search(cpus, cpu); })
-                   ? 1
-                   : 0;
-    }
+std::uint32_t CountCores(const std::string& cpu_list, const NodeFacts& node) {
+  absl::btree_set<std::size_t> cores;
+  for (const CpuId cpu : ParseCpuList(cpu_list).value_or(std::vector<CpuId>{})) {
+    if (node.IsOnline(cpu)) cores.insert(node.layout.of(cpu).core);
   }
-  return cores;
+  return static_cast<std::uint32_t>(cores.size());
 }
 
 std::uint32_t MeanCores(const Usage& usage) {

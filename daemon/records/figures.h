@@ -9,7 +9,7 @@ namespace rooflined {
 bool HasValue(const Usage& usage, Source source);
 
 // The number of cores that the CPUs in a list are on.
-std::uint32_t CountCores(const std::string& cpu_list, const Machine& machine);
+std::uint32_t CountCores(const std::string& cpu_list, const NodeFacts& node);
 // The number of cores that a workload has owned on average, rounded up.
 std::uint32_t MeanCores(const Usage& usage);
 

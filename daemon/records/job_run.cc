@@ -330,7 +330,7 @@ void JobRun::FillRecord(const NodeFacts& node, const Moment& now) {
   if (steps_.has_several()) record_.set_has_several_steps(true);
   if (!record_.has_setting()) *record_.mutable_setting() = node.setting;
   record_.set_cores(record_.cpus().empty() ? MeanCores(*usage_.total())
-                                           : CountCores(record_.cpus(), *node.machine));
+                                           : CountCores(record_.cpus(), node));
 }
 
 void JobRun::AppendWorkloads(std::vector<const Workload*>& workloads) const {

@@ -5,7 +5,7 @@
 namespace rooflined {
 
 void NodeFacts::OnSnapshot(const Snapshot& snapshot) {
-  machine = snapshot.machine;
+  if (std::exchange(machine, snapshot.machine) != snapshot.machine) layout.Update(*machine);
   const v1::NodeSetting before = std::exchange(setting, ToProto(snapshot.setting));
   if (!google::protobuf::util::MessageDifferencer::Equals(before, setting)) ++setting_revision;
   gpu_fault = snapshot.gpus.empty() ? "rooflined reads no GPU on this node" : "";

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
 #include <string>
 
+#include "daemon/attribution/layout.h"
 #include "daemon/engine/snapshot.h"
 #include "rooflined/v1/node.pb.h"
 
@@ -14,6 +16,7 @@ namespace rooflined {
 struct NodeFacts {
   std::string hostname, boot_id;
   std::shared_ptr<const Machine> machine;
+  Layout layout;
   v1::NodeSetting setting;
   // Incremented whenever `setting`, the node's system settings, changes.
   std::uint64_t setting_revision = 0;
@@ -27,6 +30,7 @@ struct NodeFacts {
   std::string gpu_fault;
 
   void OnSnapshot(const Snapshot& snapshot);
+  bool IsOnline(CpuId cpu) const { return std::ranges::binary_search(machine->cpus, cpu); }
 };
 
 v1::NodeSetting ToProto(const NodeSetting& setting);

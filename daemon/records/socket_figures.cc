@@ -9,39 +9,49 @@
 namespace rooflined {
 namespace {
 
-// The mean number of cores that the workload had among `cpus`.
-double CoresAmong(const std::vector<CpuId>& cpus, const Usage& usage) {
-  double seconds = 0;
-  for (const CpuId cpu : cpus) {
-    if (const auto core = usage.cores.find(cpu); core != usage.cores.end())
-      seconds += core->second.owned_seconds;
+// A number of cores on one socket, and the part of it in each L3 cache.
+struct CoreCount {
+  double total = 0;
+  absl::btree_map<std::size_t, double> by_cache;
+
+  void Add(std::size_t cache, double cores) {
+    total += cores;
+    by_cache[cache] += cores;
   }
-  return seconds / usage.owning_seconds;
+};
+
+struct SocketCores {
+  // The mean number of cores that the workload had, and those that ran for at least half the time.
+  CoreCount owned, working;
+};
+
+SocketCores CoresOn(const Socket& socket, const Usage& usage, const NodeFacts& node) {
+  SocketCores cores;
+  for (const auto& [cpu, core] : usage.cores) {
+    if (core.socket != socket.id || !node.IsOnline(cpu)) continue;
+    const std::size_t cache = node.layout.of(cpu).cache;
+    cores.owned.Add(cache, core.owned_seconds / usage.owning_seconds);
+    if (core.active_seconds >= 0.5 * usage.owning_seconds) cores.working.Add(cache, 1);
+  }
+  return cores;
 }
 
-// The number of cores among `cpus` that ran for at least half of the time.
-double WorkingCoresAmong(const std::vector<CpuId>& cpus, const Usage& usage) {
-  return static_cast<double>(std::ranges::count_if(cpus, [&](CpuId cpu) {
-    const auto core = usage.cores.find(cpu);
-    return core != usage.cores.end() && core->second.active_seconds >= 0.5 * usage.owning_seconds;
-  }));
-}
-
-// The bandwidth that the cores which `count` selects can reach on an otherwise idle socket. It is
-// never less than their equal share of the socket's.
-std::optional<double> DrawableOn(const Socket& socket, decltype(CoresAmong) count,
-                                 const Usage& usage, const NodeFacts& node) {
-  const double cores = count(socket.cpus, usage);
+// The bandwidth that `cores` can reach on an otherwise idle socket. It is never less than their
+// equal share of the socket's.
+std::optional<double> DrawableOn(const Socket& socket, const CoreCount& cores,
+                                 const NodeFacts& node) {
   const Peaks& peaks = node.peaks.at(socket.id);
   const std::optional<double> whole = peaks.measured_memory_bytes_per_second
                                           ? peaks.measured_memory_bytes_per_second
                                           : peaks.memory_bytes_per_second;
   if (!whole || peaks.hbm_bytes_per_second) return std::nullopt;
   const DrawLimits& limits = CatalogueFor(node.machine->processor.microarchitecture).draw;
-  double drawable = socket.l3_caches.empty() ? cores * limits.of_core : 0;
-  for (const auto& [id, cpus] : socket.l3_caches)
-    drawable += std::min(limits.of_l3_cache, count(cpus, usage) * limits.of_core);
-  const double share = *whole * cores / static_cast<double>(socket.cores.size());
+  // The layout makes one cache of a socket whose caches are unknown. That one has no limit.
+  const double of_cache = socket.l3_caches.empty() ? *whole : limits.of_l3_cache;
+  double drawable = 0;
+  for (const auto& [cache, count] : cores.by_cache)
+    drawable += std::min(of_cache, count * limits.of_core);
+  const double share = *whole * cores.total / static_cast<double>(socket.cores.size());
   return std::min(std::max(drawable, share), *whole);
 }
 
@@ -79,11 +89,11 @@ void FillSockets(const Usage& usage, const NodeFacts& node, v1::JobRecord& recor
   double drawable = 0;
   double working = 0;
   for (const Socket& socket : node.machine->sockets) {
-    const double cores = CoresAmong(socket.cpus, usage);
-    if (cores == 0) continue;
-    *record.add_sockets() = SocketOf(socket, cores, usage, node.machine->processor);
-    drawable += DrawableOn(socket, CoresAmong, usage, node).value_or(NAN);
-    working += DrawableOn(socket, WorkingCoresAmong, usage, node).value_or(NAN);
+    const SocketCores cores = CoresOn(socket, usage, node);
+    if (cores.owned.total == 0) continue;
+    *record.add_sockets() = SocketOf(socket, cores.owned.total, usage, node.machine->processor);
+    drawable += DrawableOn(socket, cores.owned, node).value_or(NAN);
+    working += DrawableOn(socket, cores.working, node).value_or(NAN);
   }
   if (drawable > 0) record.set_drawable_bytes_per_second(std::round(drawable));
   record.clear_working_drawable_bytes_per_second();

@@ -116,8 +116,7 @@ store::v1::Step StepRun::Save(const v1::JobRecord& job, Instant job_start, const
   FillFigures(usage, node, record);
   groups_.Fill(usage, record);
   if (record.has_memory_used_bytes()) FillMemoryCoverage(checkpoint_, record);
-  record.set_cores(record.cpus().empty() ? MeanCores(usage)
-                                         : CountCores(record.cpus(), *node.machine));
+  record.set_cores(record.cpus().empty() ? MeanCores(usage) : CountCores(record.cpus(), node));
   if (!is_sum) *record.mutable_timeline() = timeline_.ToProto(elapsed, usage);
   return stored;
 }
