@@ -36,7 +36,8 @@ class Guest:
         self.share.mkdir()
         for name in PROGRAMS:
             shutil.copy(BUILD / "tests" / name, self.share)
-        shutil.copy(SOURCE / "tests/vm/start_slurm.sh", self.share)
+        for name in ("start_slurm.sh", "repeat_hook.sh"):
+            shutil.copy(SOURCE / "tests/vm" / name, self.share)
         self.numbers = itertools.count()
 
         chip = {"ROOFLINED_CHIP": BUILD / "tests/vm/libchip.so", "ROOFLINED_CHIP_MACHINE": machine}
@@ -130,12 +131,16 @@ class Guest:
 
     def finished(self, job_id):
         """Waits for the job's record to close, and returns it."""
+        # A query takes the emulator seconds, and would slow the job and its hooks. So for a Slurm
+        # job, first wait for the file that repeat_hook.sh leaves.
+        if str(job_id).isdigit():
+            self.run(f"timeout 280 sh -c 'until [ -e /tmp/epilog-of-{job_id} ]; do sleep 1; done'")
 
         def record():
             text = self.run(f"rooflinectl --json job {job_id} || :")
             job = json.loads(text or "{}")
-            # After a stall of the emulator, a Slurm job's record can close before its Epilog.
-            awaits_epilog = str(job_id).isdigit() and job.get("ending") != "JOB_ENDING_EPILOG"
-            return job.get("state") == "JOB_STATE_FINISHED" and not awaits_epilog and job
+            return job.get("state") == "JOB_STATE_FINISHED" and job
 
-        return wait_for(record, f"the end of job {job_id}", 300)
+        job = wait_for(record, f"the end of job {job_id}", 300)
+        assert not str(job_id).isdigit() or job["ending"] == "JOB_ENDING_EPILOG"
+        return job

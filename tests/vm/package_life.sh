@@ -75,7 +75,7 @@ dpkg -i /mnt/new.deb >/dev/null
 runs_again "$before"
 metrics_have 'rooflined_sweep_interval_seconds 2'
 touch /tmp/go
-await holds '.state == "JOB_STATE_FINISHED"' job 1
+await test -e /tmp/epilog-of-1
 holds '.run == 1 and .uid == 65534 and .exit_code == 3 and .ending == "JOB_ENDING_EPILOG"' job 1
 grep 'rooflined: job 1' /tmp/job.out
 systemctl stop slurmd slurmctld
@@ -112,6 +112,7 @@ await programmed false
 [[ $(pid) == 0 ]]
 await runs_again "$before"
 programmed true
+cp /usr/share/rooflined/slurm/slurm.conf /etc/slurm
 [[ $(dpkg --remove rooflined 2>&1) == *"Slurm would drain this node"* ]]
 programmed true
 sed -i '/rooflined/d' /etc/slurm/slurm.conf

@@ -4,7 +4,9 @@ set -euo pipefail
 sockets=$(lscpu --parse=socket | grep -v '^#' | sort -u | wc -l)
 ip addr add 127.0.0.2/8 dev lo
 printf '%s\n' CgroupPlugin=cgroup/v2 ConstrainCores=yes >/etc/slurm/cgroup.conf
-cat /usr/share/rooflined/slurm/slurm.conf - >/etc/slurm/slurm.conf <<SLURM
+for hook in prolog epilog task-epilog; do install /mnt/repeat_hook.sh "/etc/slurm/$hook"; done
+sed 's|=/usr/share/rooflined/slurm/|=/etc/slurm/|' /usr/share/rooflined/slurm/slurm.conf - \
+  >/etc/slurm/slurm.conf <<SLURM
 ClusterName=test
 SlurmctldHost=n1(127.0.0.1)
 SlurmUser=slurm
