@@ -4,7 +4,7 @@
 PATH=/usr/bin
 name=${0##*/}
 for _ in 1 2 3 4 5; do
-  said=$("/usr/share/rooflined/slurm/$name" 2>&1)
+  said=$("/usr/share/rooflined/slurm/$name" 2>&1 >/dev/null) || exit
   [ -z "$said" ] || printf '%s\n' "$said" >&2
   [ -S /run/rooflined/rooflined.sock ] || break
   # The TaskEpilog prints a report for the batch step. The other hooks print only their failures.
