@@ -59,9 +59,11 @@ void AddTotals(const v1::SocketSnapshot& socket, Page& page) {
     const MetricRow& row = RowOf(metric);
     page.Add(row.series, WithLabelOf(metric, {of_socket}), GetTotal(socket.totals(), metric));
     for (const v1::ChannelTotals& channel : socket.channels()) {
+      const std::optional<double> total = GetTotal(channel.totals(), metric);
+      if (!total) continue;
       page.Add(row.detail_series,
                WithLabelOf(metric, {of_socket, {"channel", absl::StrCat(channel.channel())}}),
-               GetTotal(channel.totals(), metric));
+               total);
     }
   }
 
