@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -60,6 +61,8 @@ struct Machine {
   bool simulated = false;
   // Messages for the operator about unusual hardware that can still be counted.
   std::vector<std::string> warnings;
+
+  bool IsOnline(CpuId cpu) const { return std::ranges::binary_search(cpus, cpu); }
 };
 
 absl::StatusOr<std::vector<CpuId>> ReadOnlineCpus(System& system);

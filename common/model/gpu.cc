@@ -61,4 +61,12 @@ std::string NameOf(const v1::Gpu& gpu) {
                       gpu.has_mig_instance() ? absl::StrCat("/", gpu.mig_instance()) : "");
 }
 
+v1::Fault GpuFault(const char* cause, std::string detail, const char* remedy) {
+  v1::Fault fault;
+  fault.set_cause(cause);
+  fault.set_detail(std::move(detail));
+  fault.set_remedy(remedy);
+  return fault;
+}
+
 }  // namespace rooflined

@@ -9,6 +9,7 @@
 #include "common/base/enum_array.h"
 #include "common/model/metric_table.h"
 #include "rooflined/v1/gpu.pb.h"
+#include "rooflined/v1/node.pb.h"
 
 namespace rooflined {
 
@@ -55,5 +56,7 @@ GpuId IdOf(const v1::Gpu& gpu);
 
 // A GPU's name in reports: "3", or "3/1" for a MIG instance, after its node's name if it has one.
 std::string NameOf(const v1::Gpu& gpu);
+
+v1::Fault GpuFault(const char* cause, std::string detail, const char* remedy);
 
 }  // namespace rooflined

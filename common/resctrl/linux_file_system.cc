@@ -10,9 +10,10 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
 #include "common/base/file_descriptor.h"
 #include "common/base/system_error.h"
 

@@ -220,7 +220,7 @@ bool Attribution::GainedCpu(const SampleBatch& batch, const Entry& entry) const 
          std::ranges::any_of(
              entry.all_cpus.empty() ? batch.read_cpus : entry.all_cpus, [&](CpuId cpu) {
                return Number(cpu) < batch.cpus.size() && batch.cpus[Number(cpu)].hotplugged &&
-                      !std::ranges::binary_search(machine_->cpus, cpu);
+                      !machine_->IsOnline(cpu);
              });
 }
 

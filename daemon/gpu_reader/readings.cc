@@ -19,14 +19,6 @@ constexpr int kMostCgroups = 64;
 
 }  // namespace
 
-v1::Fault GpuFault(const char* cause, std::string detail, const char* remedy) {
-  v1::Fault fault;
-  fault.set_cause(cause);
-  fault.set_detail(std::move(detail));
-  fault.set_remedy(remedy);
-  return fault;
-}
-
 bool AddProcess(System& system, unsigned pid, double memory_bytes,
                 internal::v1::GpuProcesses& list) {
   const auto text = system.ReadFile(absl::StrCat("/proc/", pid, "/cgroup"));

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "common/machine/system.h"
 #include "common/model/gpu.h"
 #include "rooflined/internal/v1/gpu_reader.pb.h"
@@ -9,8 +7,6 @@
 namespace rooflined {
 
 // Functions that fill in a GPU's report, whoever its vendor is.
-
-v1::Fault GpuFault(const char* cause, std::string detail, const char* remedy);
 
 inline void SetRecentShare(GpuMetric metric, double share, internal::v1::GpuReading& reading) {
   (*reading.mutable_recent_shares())[RowOf(metric).name] = share;

@@ -237,7 +237,7 @@ bool HasValue(const Usage& usage, Source source) {
 std::uint32_t CountCores(const std::string& cpu_list, const NodeFacts& node) {
   absl::btree_set<std::size_t> cores;
   for (const CpuId cpu : ParseCpuList(cpu_list).value_or(std::vector<CpuId>{})) {
-    if (node.IsOnline(cpu)) cores.insert(node.layout.of(cpu).core);
+    if (node.machine->IsOnline(cpu)) cores.insert(node.layout.of(cpu).core);
   }
   return static_cast<std::uint32_t>(cores.size());
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
@@ -30,7 +29,6 @@ struct NodeFacts {
   std::string gpu_fault;
 
   void OnSnapshot(const Snapshot& snapshot);
-  bool IsOnline(CpuId cpu) const { return std::ranges::binary_search(machine->cpus, cpu); }
 };
 
 v1::NodeSetting ToProto(const NodeSetting& setting);

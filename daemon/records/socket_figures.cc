@@ -4,6 +4,8 @@
 #include <cmath>
 #include <optional>
 
+#include <absl/container/btree_map.h>
+
 #include "common/pmu/catalogue.h"
 
 namespace rooflined {
@@ -28,7 +30,7 @@ struct SocketCores {
 SocketCores CoresOn(const Socket& socket, const Usage& usage, const NodeFacts& node) {
   SocketCores cores;
   for (const auto& [cpu, core] : usage.cores) {
-    if (core.socket != socket.id || !node.IsOnline(cpu)) continue;
+    if (core.socket != socket.id || !node.machine->IsOnline(cpu)) continue;
     const std::size_t cache = node.layout.of(cpu).cache;
     cores.owned.Add(cache, core.owned_seconds / usage.owning_seconds);
     if (core.active_seconds >= 0.5 * usage.owning_seconds) cores.working.Add(cache, 1);

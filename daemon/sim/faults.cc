@@ -3,8 +3,8 @@
 #include <array>
 #include <cerrno>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 
 namespace rooflined::sim {
 namespace {

@@ -4,9 +4,9 @@
 #include <random>
 #include <set>
 
+#include <absl/strings/str_cat.h>
 #include <gtest/gtest.h>
 
-#include "absl/strings/str_cat.h"
 #include "clients/lib/analysis/derived.h"
 #include "common/base/cpu_list.h"
 #include "tests/simulation/seeds.h"

@@ -25,10 +25,6 @@ constexpr std::size_t kMostCounters = 256, kMostMetrics = 256;
 // Formulas made in LIKWID are cut off at about this length.
 constexpr std::size_t kLongestLine = 4096;
 
-std::vector<absl::string_view> WordsOf(absl::string_view line) {
-  return absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
-}
-
 // Reads a file line by line, and turns LIKWID's counters into expressions over our events.
 class LikwidReader {
  public:
@@ -47,7 +43,7 @@ class LikwidReader {
   }
 
   absl::Status ReadLine(absl::string_view line) {
-    const std::vector<absl::string_view> words = WordsOf(line);
+    const std::vector<std::string> words = Words(line);
     if (section_ == Section::kProse || words.empty() || absl::StartsWith(words.front(), "#"))
       return absl::OkStatus();
     if (line.size() > kLongestLine)
@@ -92,7 +88,7 @@ class LikwidReader {
  private:
   enum class Section { kNone, kEvents, kMetrics, kProse };
 
-  absl::Status ReadCounter(const std::vector<absl::string_view>& words) {
+  absl::Status ReadCounter(const std::vector<std::string>& words) {
     if (words.size() != 2)
       return absl::InvalidArgumentError(
           "write a counter and an event, as in 'PMC0 RETIRED_INSTRUCTIONS'");
@@ -119,7 +115,7 @@ class LikwidReader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadMetric(const std::vector<absl::string_view>& words) {
+  absl::Status ReadMetric(const std::vector<std::string>& words) {
     if (words.size() < 2)
       return absl::InvalidArgumentError(
           "write a name and a formula without spaces, as in 'CPI PMC1/PMC0'");

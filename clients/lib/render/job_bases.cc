@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
 #include "clients/lib/format/amounts.h"
 #include "clients/lib/format/marks.h"
 

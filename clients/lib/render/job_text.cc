@@ -4,11 +4,11 @@
 #include <ranges>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
-#include "absl/strings/match.h"
 #include "clients/lib/format/marks.h"
 #include "clients/lib/format/table.h"
 #include "clients/lib/render/figure_lines.h"

@@ -6,8 +6,8 @@
 #include <iterator>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
 
-#include "absl/strings/str_cat.h"
 #include "clients/lib/analysis/window.h"
 #include "clients/lib/selftest/checks.h"
 #include "common/base/cpu_list.h"

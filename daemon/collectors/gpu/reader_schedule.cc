@@ -22,11 +22,8 @@ constexpr Duration kLongestSilence = 30s;
 constexpr std::size_t kMostReaders = 6;
 
 v1::Fault ReaderFault(const char* cause, std::string detail) {
-  v1::Fault fault;
-  fault.set_cause(cause);
-  fault.set_detail(std::move(detail));
-  fault.set_remedy("see whether nvidia-smi or amd-smi works, and look for the driver in dmesg");
-  return fault;
+  return GpuFault(cause, std::move(detail),
+                  "see whether nvidia-smi or amd-smi works, and look for the driver in dmesg");
 }
 
 }  // namespace

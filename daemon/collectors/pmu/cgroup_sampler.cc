@@ -4,7 +4,8 @@
 #include <iterator>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
+#include <absl/strings/str_cat.h>
+
 #include "daemon/collectors/pmu/validation.h"
 
 namespace rooflined {

@@ -108,8 +108,7 @@ PmuRead PmuManager::ReadCpus(const std::vector<CpuId>& cpus) {
 // perf keeps such counts: an offline CPU's MSRs can no longer be read.
 void PmuManager::ReadOfflineCpus() {
   const std::vector<SharedPmu*> gone = Select([&](const PmuInstance& instance) {
-    return instance.unit == Unit::kCore &&
-           !std::ranges::binary_search(machine_->cpus, instance.cpus.front());
+    return instance.unit == Unit::kCore && !machine_->IsOnline(instance.cpus.front());
   });
   if (gone.empty()) return;
   for (SharedPmu* pmu : gone) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/container/inlined_vector.h"
+#include <absl/container/inlined_vector.h>
 
 namespace rooflined::resctrl {
 namespace {

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
 #include "common/base/cpu_list.h"
 
 namespace rooflined::resctrl {
@@ -137,8 +138,7 @@ std::vector<std::set<std::vector<CpuId>>> Monitor::PartsOf(const Cpusets& cpuset
     for (const std::vector<CpuId>* part : cpusets.PartsOf(id)) {
       std::map<std::size_t, std::vector<CpuId>> by_cache;
       for (const CpuId cpu : *part) {
-        if (std::ranges::binary_search(machine_->cpus, cpu))
-          by_cache[cache_of_[Number(cpu)]].push_back(cpu);
+        if (machine_->IsOnline(cpu)) by_cache[cache_of_[Number(cpu)]].push_back(cpu);
       }
       for (auto& [cache, cpus] : by_cache) {
         if (cpus != caches_[cache].cpus()) parts[cache].insert(std::move(cpus));

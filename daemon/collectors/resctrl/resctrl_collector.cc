@@ -3,7 +3,8 @@
 #include <optional>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
+#include <absl/strings/str_cat.h>
+
 #include "common/base/log.h"
 #include "common/base/system_error.h"
 #include "common/pmu/generations.h"

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 
-#include "absl/strings/str_cat.h"
 #include "daemon/records/memory_use.h"
 #include "tests/support/files.h"
 
