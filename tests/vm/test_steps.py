@@ -23,7 +23,8 @@ def flops_of_steps(job):
 
 def attached_programs(node):
     node.scrape()
-    descriptors = node.run("ls -l /proc/$(systemctl show -P MainPID rooflined)/fd")
+    # readlink fails if the daemon closes a file meanwhile, and still prints the others.
+    descriptors = node.run("readlink /proc/$(systemctl show -P MainPID rooflined)/fd/* || :")
     return descriptors.count("bpf_link")
 
 
