@@ -21,7 +21,8 @@ packages+=,libcivetweb1,libprometheus-cpp-pull1.0,python3-grpcio,python3-protobu
 add_agent() {
   cat >"$root/usr/local/bin/agent" <<'AGENT'
 #!/bin/bash
-mount -t 9p -o trans=virtio,msize=262144 share /mnt
+# The mount can fail while udev is still loading the driver of the shared folder.
+until mount -t 9p -o trans=virtio,msize=262144 share /mnt; do sleep 1; done
 exec <>/dev/ttyS1 >&0
 stty raw -echo
 echo ready

@@ -108,6 +108,7 @@ class Guest:
         name.with_suffix(".sh").write_text(script)
         self.agent.sendall(f"{name.name}\n".encode())
         code = self.answer(seconds)
+        assert name.with_suffix(".out").exists(), f"the guest did not find its script: {code}"
         output, errors = (name.with_suffix(ending).read_text() for ending in (".out", ".err"))
         assert code == "0", f"exit code {code} from:\n{script[:500]}\n{output}{errors}"
         return output
