@@ -48,7 +48,8 @@ std::optional<double> DrawableOn(const Socket& socket, const CoreCount& cores,
                                           : peaks.memory_bytes_per_second;
   if (!whole || peaks.hbm_bytes_per_second) return std::nullopt;
   const DrawLimits& limits = CatalogueFor(node.machine->processor.microarchitecture).draw;
-  // The layout makes one cache of a socket whose caches are unknown. That one has no limit.
+  // If a socket's caches are unknown, Layout treats the socket as one cache, so the limit for one
+  // L3 cache does not apply.
   const double of_cache = socket.l3_caches.empty() ? *whole : limits.of_l3_cache;
   double drawable = 0;
   for (const auto& [cache, count] : cores.by_cache)

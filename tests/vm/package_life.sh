@@ -112,6 +112,7 @@ await programmed false
 [[ $(pid) == 0 ]]
 await runs_again "$before"
 programmed true
+# The package refuses to be removed while slurm.conf names its hooks. So far it names only wrappers.
 cp /usr/share/rooflined/slurm/slurm.conf /etc/slurm
 [[ $(dpkg --remove rooflined 2>&1) == *"Slurm would drain this node"* ]]
 programmed true

@@ -43,7 +43,8 @@ void CacheCounters::AddSamples(SampleBatch& batch) {
   const double seconds = ToSeconds(batch.time - std::exchange(last_read_, batch.time));
   const Counter::Step root = root_.Read();
   bool valid = true;
-  // The cache's traffic by two ways. The root group's count includes its monitoring groups.
+  // `with_root` adds the other control groups to the root group, whose count already includes its
+  // monitoring groups. `of_groups` is the sum of all groups except the root.
   std::array<double, 2> with_root = root.bytes, of_groups{};
 
   // Another tool's group may hold a workload's tasks, whose traffic our groups then miss.
