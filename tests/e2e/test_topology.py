@@ -1,11 +1,15 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
-from harness import run
+from harness import BIN, needs_root, run
 from pytest import approx
 from sysfs import RomeNode
+
+# LeakSanitizer is off, because hwloc's PCI plugin never frees its table of device names.
+ENVIRONMENT = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +18,7 @@ def rome(tmp_path_factory):
 
 
 def topology(*arguments, socket="/nonexistent"):
-    result = run("rooflinectl", "--socket", socket, "topology", *arguments)
+    result = run("rooflinectl", "--socket", socket, "topology", *arguments, env=ENVIRONMENT)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
@@ -89,3 +93,20 @@ def test_this_machine_does_not_get_another_ones_channels(simulate):
     report = topology("--json", socket=simulate(machine="turin-9655", scenario=scenario).socket)
     assert report["sockets"][0]["cpus"].startswith("0")
     assert not any("channels" in socket for socket in report["sockets"])
+
+
+@needs_root
+def test_a_server_on_the_port_of_an_x_display_is_left_alone():
+    # Port 6006 is that of the X display :6, and also TensorBoard's default.
+    script = """
+import select, socket, subprocess, sys
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+server = socket.create_server(("127.0.0.1", 6006))
+subprocess.run(sys.argv[1:], check=True, timeout=60)
+assert select.select([server], [], [], 0)[0] == [], "the command connected to the server"
+"""
+    command = [BIN / "rooflinectl", "--socket", "/nonexistent", "topology", "--json"]
+    output = subprocess.check_output(
+        ["unshare", "--net", sys.executable, "-c", script, *command], env=ENVIRONMENT
+    )
+    assert json.loads(output)["sockets"]

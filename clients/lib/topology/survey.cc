@@ -63,6 +63,9 @@ absl::StatusOr<Topology> Load(const TopologyOptions& options) {
   // Disable hwloc's x86 (CPUID) backend. It moves this thread to every CPU in turn, and it would
   // describe this machine even when --root names another machine's copy of /sys and /proc.
   hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  // Disable hwloc's OpenGL backend. It connects to the ports of the first ten X displays, and waits
+  // forever if another server listens there, as TensorBoard does on port 6006.
+  hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "gl");
   // Include the CPUs and memory outside this process's cgroup, to show the whole node even inside a
   // job.
   hwloc_topology_set_flags(raw, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
