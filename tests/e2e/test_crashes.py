@@ -17,6 +17,9 @@ from jobs import launch, start_step, vanish
 from sessions import STEADY
 
 KILLS = 200 if PRESET == "release" else 10
+# The longest wait from the first acknowledged record to the kill. Under a sanitizer, the daemon
+# needs longer to read its GPUs for the first time.
+MAX_WAIT_SECONDS = 0.04 if PRESET == "release" else 2
 
 
 def essentials(job):
@@ -65,7 +68,7 @@ def test_no_acknowledged_record_is_lost(simulate):
         scrapes.start()
         while len(acknowledged) == known and traffic.is_alive():
             time.sleep(0.002)
-        time.sleep(moments.uniform(0, 0.04))
+        time.sleep(moments.uniform(0, MAX_WAIT_SECONDS))
         daemon.stop(signal.SIGKILL)
         traffic.join()
         # The scrapes end only if the gateway has died with the daemon.

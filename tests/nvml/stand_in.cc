@@ -40,7 +40,11 @@ unsigned InstanceOf(std::uintptr_t handle) { return static_cast<unsigned>(handle
 
 int Behave(const volatile std::int32_t& result) {
   while (result == kHang) usleep(10'000);
-  if (result == kCrash) raise(SIGSEGV);
+  if (result == kCrash) {
+    // A sanitizer's handler would report this intended crash, and turn it into an exit code.
+    signal(SIGSEGV, SIG_DFL);
+    raise(SIGSEGV);
+  }
   return result;
 }
 

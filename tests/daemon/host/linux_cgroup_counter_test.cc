@@ -16,8 +16,9 @@
 namespace rooflined::test {
 namespace {
 
-// Causes that many page faults, and lets other tasks run after every few.
-void TouchPages(std::size_t pages) {
+// Causes that many page faults, and lets other tasks run after every few. AddressSanitizer is off
+// here, because its shadow memory would add a fault for every eight pages.
+[[gnu::no_sanitize_address]] void TouchPages(std::size_t pages) {
   constexpr std::size_t kPage = 4096;
   void* memory =
       mmap(nullptr, pages * kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
