@@ -119,7 +119,7 @@ def test_a_constraint_lends_to_a_job_while_it_runs(node, daemon):
     def wait_for_controls(count):
         wait_for(lambda: programmed(node) == count, f"{count} controls")
 
-    hook(daemon, "prolog", 1, constraints="zen5&no_monitoring")
+    assert hook(daemon, "prolog", 1, constraints="zen5&no_monitoring") == ""
     launch(daemon, 1, "0-7")
     wait_for_controls(0)
     daemon.stop(signal.SIGKILL)
