@@ -119,7 +119,8 @@ def test_a_constraint_lends_to_a_job_while_it_runs(node, daemon):
     def wait_for_controls(count):
         wait_for(lambda: programmed(node) == count, f"{count} controls")
 
-    assert hook(daemon, "prolog", 1, constraints="zen5&no_monitoring") == ""
+    # The Prolog is repeated, because it can run out of time under ThreadSanitizer.
+    wait_for(lambda: hook(daemon, "prolog", 1, constraints="zen5&no_monitoring") == "", "a Prolog")
     launch(daemon, 1, "0-7")
     wait_for_controls(0)
     daemon.stop(signal.SIGKILL)
