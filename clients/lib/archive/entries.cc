@@ -117,7 +117,9 @@ absl::StatusOr<std::vector<Entry>> ListEntries(const std::string& archive) {
   for (const uid_t uid : uids) {
     const int user_error =
         ForEachName(absl::StrCat(archive, "/", uid), [&](absl::string_view name) {
-          if (const auto entry = ParseName(name, uid)) entries.push_back(*entry);
+          // A record is opened by its entry's name, so any other spelling of that is no record.
+          const auto entry = ParseName(name, uid);
+          if (entry && entry->FileName() == name) entries.push_back(*entry);
         });
     if (user_error != 0 && user_error != EACCES && user_error != ENOTDIR && user_error != ENOENT)
       return failure(user_error);
