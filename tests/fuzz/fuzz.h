@@ -26,11 +26,15 @@ void FuzzClaimsFile(absl::string_view text);
 void FuzzCpuidDump(absl::string_view text);
 void FuzzSysfs(absl::string_view text);
 void FuzzResctrl(absl::string_view text);
+void FuzzResctrlRecord(absl::string_view text);
 void FuzzCgroupFiles(absl::string_view text);
 void FuzzSlurmText(absl::string_view text);
 void FuzzConfig(absl::string_view text);
 void FuzzValues(absl::string_view text);
 void FuzzRecord(absl::string_view bytes);
+void FuzzArchiveName(absl::string_view text);
+void FuzzRegionEvents(absl::string_view text);
+void FuzzThreadFile(absl::string_view bytes);
 void FuzzRpc(absl::string_view bytes);
 
 }  // namespace rooflined::test

@@ -11,6 +11,7 @@
 #include "common/slurm/gres.h"
 #include "common/slurm/job_id.h"
 #include "daemon/app/collectors.h"
+#include "daemon/collectors/resctrl/setup.h"
 #include "daemon/engine/engine.h"
 #include "daemon/gpu_reader/amdgpu.h"
 #include "daemon/sim/scenario.h"
@@ -94,6 +95,18 @@ void FuzzResctrl(absl::string_view text) {
   resctrl::HasCounters(files, "");
   resctrl::Counter counter(files, "", 0, events.value_or(resctrl::Events{.masks = {1, 2}}).masks);
   Require(counter.Read().bytes == std::array{0.0, 0.0}, "files that do not change count nothing");
+}
+
+// The text is the file in which a crashed daemon has left resctrl's earlier settings.
+void FuzzResctrlRecord(absl::string_view text) {
+  constexpr absl::string_view kPath = "/run/rooflined/resctrl";
+  sim::Model model = sim::BuiltInModel("genoa-9124-1umc").value();
+  model.sockets.front().cores = 2;
+  sim::SimHost host(model, sim::Clock::kVirtual);
+  Require(host.resctrl().Mount().ok() && resctrl::Prepare(host, {}).ok(), "resctrl is prepared");
+  Require(host.ReadFile(kPath).ok() && host.ReplaceFile(kPath, text).ok(), "a file");
+  const bool is_put_back = resctrl::PutBack(host).ok();
+  Require(is_put_back != host.ReadFile(kPath).ok(), "the file stays until it has been put back");
 }
 
 // Each file of a job's cgroup, and of one of its processes, gets the text.

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "clients/lib/analysis/assessment.h"
+#include "clients/lib/archive/entries.h"
 #include "clients/lib/html/pages.h"
 #include "clients/lib/render/comparison_input.h"
 #include "clients/lib/render/job_text.h"
@@ -39,6 +40,18 @@ void FuzzRecord(absl::string_view bytes) {
   const std::string text = ctl::FormatJob(job) + ctl::FormatJobBriefly(job);
   Require(text.find('\x1B') == std::string::npos, "a record cannot control the terminal");
   Require(ctl::JobPage(job).find("<script") == std::string::npos, "a record cannot add a script");
+}
+
+// The text is the name of a file in a user's folder of the archive.
+void FuzzArchiveName(absl::string_view text) {
+  static const std::string kArchive = std::filesystem::temp_directory_path() / "archive";
+  if (text.find_first_of({"/\0", 2}) != absl::string_view::npos) return;
+  const std::string path = kArchive + "/1000/" + std::string(text);
+  if (!ReplaceWholeFile(path, "", 0600).ok()) return;
+  const std::vector<ctl::Entry> entries = ctl::ListEntries(kArchive).value();
+  for (const ctl::Entry& entry : entries)
+    Require(entry.PathIn(kArchive) == path, "an entry names the file that was listed");
+  std::filesystem::remove(path);
 }
 
 }  // namespace rooflined::test

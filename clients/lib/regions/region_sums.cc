@@ -15,15 +15,16 @@ namespace {
 // times. The times of separate periods add up.
 double SecondsOf(std::vector<const marker::Region*> threads) {
   std::ranges::sort(threads, {}, &marker::Region::first_begin);
-  std::int64_t total = 0;
-  std::int64_t longest = 0;
+  // The sum is a double, because a program that damages its files could overflow an integer.
+  double total = 0;
+  double longest = 0;
   std::int64_t period_end = 0;
   for (const marker::Region* thread : threads) {
     if (thread->first_begin > period_end) total += std::exchange(longest, 0);
-    longest = std::max(longest, thread->nanoseconds);
+    longest = std::max(longest, static_cast<double>(thread->nanoseconds));
     period_end = std::max(period_end, thread->last_end);
   }
-  return static_cast<double>(total + longest) / 1e9;
+  return (total + longest) / 1e9;
 }
 
 }  // namespace
