@@ -9,7 +9,8 @@ import subprocess
 import time
 
 from harness import http
-from measures import cpu_seconds, daemon_cpu_seconds, pids, report, run_benchmark, stand_in
+from measures import cpu_seconds, daemon_cpu_seconds, pids, report, run_benchmark
+from whole_node import JOBS, node_with_jobs
 
 SCRAPES = 30
 
@@ -41,9 +42,10 @@ def seconds_of_a_move():
     return (time.thread_time() - start) / moves
 
 
-def against_perf_stat(folder, cpus, milliseconds):
-    seconds = max(10, 6 * milliseconds / 1000)
-    with stand_in(folder, cpus, "--interval", f"{milliseconds}ms") as daemon:
+def against_perf_stat(folder, cpus, milliseconds, jobs=0):
+    # With jobs, the time includes two of their checkpoints.
+    seconds = max(40 if jobs else 10, 6 * milliseconds / 1000)
+    with node_with_jobs(folder, cpus, jobs, "--interval", f"{milliseconds}ms") as daemon:
         time.sleep(1.5)
         ours = cpu_share(pids(daemon), seconds)
     # perf opens each group on every CPU. --quiet saves it the printing, so the comparison favours
@@ -52,15 +54,15 @@ def against_perf_stat(folder, cpus, milliseconds):
     groups = [f"{{{kind}}}" for kind, n in kinds.items() for _ in range(n // os.cpu_count())]
     with peer("perf", "stat", "-a", f"-I{milliseconds}", "--quiet", "-e", ",".join(groups)) as perf:
         theirs = cpu_share([perf.pid], seconds)
-    what = f"{cpus} CPUs at {milliseconds} ms: CPU time, against perf stat's {theirs:.3%}"
+    what = f"{cpus} CPUs, {jobs} jobs, {milliseconds} ms: against perf stat's {theirs:.3%}"
     report(what, 100 * ours, "%", 100 * theirs)
 
 
-def against_node_exporter(folder):
+def against_node_exporter(folder, jobs):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     with (
-        stand_in(folder, 384) as daemon,
+        node_with_jobs(folder, 384, jobs) as daemon,
         peer("prometheus-node-exporter", f"--web.listen-address={address}") as exporter,
     ):
 
@@ -74,18 +76,19 @@ def against_node_exporter(folder):
             daemon.scrape()
             http.open(f"http://{address}/metrics", timeout=30).read()
         ours, theirs = (1e3 * (b - a) / SCRAPES for a, b in zip(before, used(), strict=True))
-    report(
-        f"CPU time of a scrape, against node_exporter's {theirs:.1f} ms", ours, "ms", theirs / 14
-    )
+    what = f"A scrape with {jobs} jobs, against node_exporter's {theirs:.1f} ms"
+    report(what, ours, "ms", theirs / 14)
 
 
 def main(folder):
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     for milliseconds in (100, 1000, 5000):
         against_perf_stat(folder, os.cpu_count(), milliseconds)
-    against_perf_stat(folder, 384, 1000)
+    for jobs in (0, JOBS):
+        against_perf_stat(folder, 384, 1000, jobs)
     print(f"A move to another CPU takes {seconds_of_a_move() * 1e6:.0f} us of CPU time")
-    against_node_exporter(folder)
+    for jobs in (0, JOBS):
+        against_node_exporter(folder, jobs)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from measures import (
     stand_in,
     threads,
 )
+from whole_node import node_with_jobs
 
 GRPCS = ("default-executo", "resolver-execut", "grpc", "event_engine", "timer_manager", "nexting")
 
@@ -70,6 +71,17 @@ def count_wakeups(folder):
         report("The same with 192 jobs, as the median of 5 s each", rates[3], "/s", 1)
 
 
+def peak_megabytes(folder, cpus):
+    """The highest memory through a checkpoint, with a job and two steps on every eight CPUs."""
+    with node_with_jobs(folder, cpus, cpus // 8) as daemon:
+        highest = 0
+        for _ in range(25):
+            time.sleep(1)
+            highest = max(highest, pss_megabytes(daemon))
+    print(f"Memory with {cpus} CPUs and {cpus // 8} jobs: {highest:.0f} MB")
+    return highest
+
+
 def main(folder):
     for cpus in (8, 768):
         count_threads(folder, cpus)
@@ -88,6 +100,8 @@ def main(folder):
         share = (daemon_cpu_seconds(daemon) - before) / 40
         report("The same with 192 jobs, at its highest", highest, "MB", 64)
         print(f"Both processes with 192 jobs, at 5 s: {share:.2%} of a CPU")
+    growth = peak_megabytes(folder, 1920) / peak_megabytes(folder, 192)
+    report("Memory for 10 times the CPUs, jobs and steps", growth, "x", 10)
 
 
 if __name__ == "__main__":

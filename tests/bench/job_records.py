@@ -11,7 +11,7 @@ import time
 import api
 import grpc
 from jobs import SCOPE, hook, launch, vanish
-from measures import ZEN5, report, run_benchmark, running
+from measures import ZEN5, pss_megabytes, report, run_benchmark, running
 
 JOBS = 192
 RECORDS = 100_000
@@ -62,14 +62,18 @@ def end_all_at_once(daemon):
     report(f"{JOBS} concurrent EndJob calls, until all are durable", seconds, "s", 2)
 
 
-def fill_store(daemon):
-    """Fills the store with copies of one run, spread over 100 users, 10 accounts and 70 days."""
+def fill_store(daemon, records):
+    """Adds copies of the oldest run until there are that many records. They are a minute apart, and
+    spread over 100 users and 10 accounts.
+    """
     with contextlib.closing(sqlite3.connect(daemon.state_dir / "jobs.db")) as store, store:
         key, state, blob, checkpoint, timeline = store.execute(
             "SELECT key, state, record, checkpoint, timeline FROM runs JOIN timelines USING (key)"
+            " ORDER BY key LIMIT 1"
         ).fetchone()
+        (stored,) = store.execute("SELECT count(*) FROM runs").fetchone()
         record = api.messages("job").JobRecord.FromString(blob)
-        for job in range(JOBS + 1, RECORDS + 1):
+        for job in range(stored + 1, records + 1):
             key -= 60 * 10**9
             record.job_id, record.uid = str(job), 2000 + job % 100
             record.details.account = account = f"account{job % 10}"
@@ -85,6 +89,17 @@ def query(daemon, *arguments):
 
     seconds = statistics.median(timed(ask) for _ in range(ROUNDS))
     report(f"rooflinectl {' '.join(arguments)}", 1e3 * seconds, "ms", 100)
+    return seconds
+
+
+def query_store(daemon, records):
+    """Returns the time of each query on a store of that size, and the daemon's memory after them."""
+    daemon.stop()
+    fill_store(daemon, records)
+    daemon.start_again()
+    print(f"With {records:,} records, medians from process start to exit:")
+    queries = [f"job {records // 2}", "jobs", "jobs --user 2042 --before 3d", "jobs --csv"]
+    return [query(daemon, *each.split()) for each in queries], pss_megabytes(daemon)
 
 
 def hung_hook(daemon):
@@ -101,12 +116,11 @@ def main(folder):
         shutil.rmtree(daemon.cgroups / SCOPE)
         daemon.start_again()
         daemon.json("job", 1)
-        daemon.stop()
-        fill_store(daemon)
-        daemon.start_again()
-        print(f"With {RECORDS:,} records, medians from process start to exit:")
-        for arguments in ["job 50000", "jobs", "jobs --user 2042 --before 30d", "jobs --csv"]:
-            query(daemon, *arguments.split())
+        small_times, small_memory = query_store(daemon, RECORDS // 10)
+        times, memory = query_store(daemon, RECORDS)
+        growth = max(big / small for big, small in zip(times, small_times, strict=True))
+        report("10 times the records: the query whose time grows most", growth, "x", 10)
+        report("10 times the records: memory (PSS)", memory / small_memory, "x", 10)
         assert daemon.ctl("job", RECORDS).returncode == 0, "retention has shrunk the store"
         time_epilogs(daemon)
         hung_hook(daemon)

@@ -88,8 +88,9 @@ def main(folder):
         report(f"{access}: our own work in a cold sweep with no jobs", alone, "ms", 1)
         cold, checkpoint = own_work(access, 384, 48, "cold", runs=3)
         print(f"  {cold:.2f} ms with 48 jobs and 96 steps; a checkpoint takes {checkpoint:.1f} ms")
-        growth = own_work(access, 3840, 480, "cold")[0] / cold
-        report(f"{access}: the same for 10 times the CPUs, jobs and steps", growth, "x", 10)
+        big_cold, big_checkpoint = own_work(access, 3840, 480, "cold", runs=3)
+        report(f"{access}: a sweep of 10 times the CPUs, jobs and steps", big_cold / cold, "x", 10)
+        report(f"{access}: a checkpoint of them", big_checkpoint / checkpoint, "x", 10)
 
 
 if __name__ == "__main__":
