@@ -93,7 +93,7 @@ def query(daemon, *arguments):
 
 
 def query_store(daemon, records):
-    """Returns the time of each query on a store of that size, and the daemon's memory after them."""
+    """Returns each query's time on a store of that size, and the daemon's memory afterwards."""
     daemon.stop()
     fill_store(daemon, records)
     daemon.start_again()
