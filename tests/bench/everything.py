@@ -2,7 +2,7 @@
 
 import time
 
-from measures import cpu_seconds, pids, pss_megabytes, report, run_benchmark
+from measures import cpu_seconds, highest_pss_megabytes, pids, report, run_benchmark
 from nvml import readers
 from whole_node import JOBS, start_job, whole_node
 
@@ -19,10 +19,7 @@ def main(folder):
         names = ["The daemon", "The gateway"] + ["A GPU reader"] * len(readers(daemon))
         processes = [*pids(daemon), *readers(daemon)]
         before = list(map(cpu_seconds, processes))
-        highest = 0
-        for _ in range(SECONDS):
-            time.sleep(1)
-            highest = max(highest, pss_megabytes(daemon))
+        highest = highest_pss_megabytes(daemon, SECONDS)
         for name, pid, used in zip(names, processes, before, strict=True):
             print(f"{name}: {(cpu_seconds(pid) - used) / SECONDS:.3%} of one CPU")
         report("Memory of all our processes (PSS), at its highest", highest, "MB", 64)

@@ -7,6 +7,7 @@ import time
 from jobs import launch
 from measures import (
     daemon_cpu_seconds,
+    highest_pss_megabytes,
     pids,
     pss_megabytes,
     report,
@@ -74,10 +75,7 @@ def count_wakeups(folder):
 def peak_megabytes(folder, cpus):
     """The highest memory through a checkpoint, with a job and two steps on every eight CPUs."""
     with node_with_jobs(folder, cpus, cpus // 8) as daemon:
-        highest = 0
-        for _ in range(25):
-            time.sleep(1)
-            highest = max(highest, pss_megabytes(daemon))
+        highest = highest_pss_megabytes(daemon, seconds=25)
     print(f"Memory with {cpus} CPUs and {cpus // 8} jobs: {highest:.0f} MB")
     return highest
 
@@ -93,10 +91,7 @@ def main(folder):
         launch_jobs(daemon)
         time.sleep(20)
         before = daemon_cpu_seconds(daemon)
-        highest = 0
-        for _ in range(40):
-            time.sleep(1)
-            highest = max(highest, pss_megabytes(daemon))
+        highest = highest_pss_megabytes(daemon, seconds=40)
         share = (daemon_cpu_seconds(daemon) - before) / 40
         report("The same with 192 jobs, at its highest", highest, "MB", 64)
         print(f"Both processes with 192 jobs, at 5 s: {share:.2%} of a CPU")

@@ -89,3 +89,12 @@ def pss_megabytes(daemon):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             rollups.append(Path(f"/proc/{pid}/smaps_rollup").read_text())
     return sum(map(int, re.findall(r"^Pss:\s+(\d+)", "".join(rollups), re.M))) * 1024 / 1e6
+
+
+def highest_pss_megabytes(daemon, seconds):
+    """Samples the memory once a second for that long."""
+    highest = 0
+    for _ in range(seconds):
+        time.sleep(1)
+        highest = max(highest, pss_megabytes(daemon))
+    return highest

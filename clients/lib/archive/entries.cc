@@ -117,7 +117,7 @@ absl::StatusOr<std::vector<Entry>> ListEntries(const std::string& archive) {
   for (const uid_t uid : uids) {
     const int user_error =
         ForEachName(absl::StrCat(archive, "/", uid), [&](absl::string_view name) {
-          // A record is opened by its entry's name, so any other spelling of that is no record.
+          // Readers open FileName(), so a file with another spelling of that name is skipped.
           const auto entry = ParseName(name, uid);
           if (entry && entry->FileName() == name) entries.push_back(*entry);
         });
